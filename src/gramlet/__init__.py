@@ -1,0 +1,1 @@
+"""Fast, small text models."""

@@ -1,0 +1,1 @@
+"""What every kernel needs: compilation, vector instructions, random numbers and threads."""

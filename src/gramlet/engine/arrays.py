@@ -1,0 +1,42 @@
+"""Names for the array types that kernels take, and the layout of ragged data."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float32]
+Ids: TypeAlias = NDArray[np.int32]
+Ints: TypeAlias = NDArray[np.int64]
+Hashes: TypeAlias = NDArray[np.uint32]
+Words64: TypeAlias = NDArray[np.uint64]
+
+Number: TypeAlias = Any
+"""A scalar inside a kernel, where Numba's rules of arithmetic apply and not NumPy's."""
+
+CACHE_LINE = 64
+
+
+def offsets_of(lengths: ArrayLike) -> Ints:
+    """Return the offsets of ragged data: item `i` owns `offsets[i]:offsets[i + 1]`."""
+    lengths = np.asarray(lengths, np.int64)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ragged_take(offsets: Ints, items: NDArray[np.integer]) -> tuple[Ints, Ints]:
+    """Return the flat positions that `items` own, one item after another, and their offsets."""
+    lengths = offsets[1:][items] - offsets[items]
+    taken = offsets_of(lengths)
+    return np.arange(taken[-1]) + np.repeat(offsets[items] - taken[:-1], lengths), taken
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Return zeros that start on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
+    start = -memory.ctypes.data % CACHE_LINE // 4
+    return memory[start : start + size].reshape(shape)

@@ -1,0 +1,1 @@
+"""Evaluations, one task to a module."""
