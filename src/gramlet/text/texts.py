@@ -34,6 +34,12 @@ class Texts(NamedTuple):
         positions, offsets = ragged_take(self.offsets, items)
         return Texts(self.data[positions], offsets)
 
+    def followed_by(self, other: "Texts") -> "Texts":
+        """Return a copy of these strings and then of the others."""
+        data = [part.data[part.offsets[0] : part.offsets[-1]] for part in (self, other)]
+        lengths = [np.diff(part.offsets) for part in (self, other)]
+        return Texts(np.concatenate(data), offsets_of(np.concatenate(lengths)))
+
     def strings(self) -> list[str]:
         """Return the strings. Bytes that are not UTF-8 become escapes that `pack` restores."""
         first = self.offsets[0]

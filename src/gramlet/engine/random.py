@@ -1,0 +1,38 @@
+"""Random numbers for kernels. The state is a one-element array that each thread owns."""
+
+import numpy as np
+
+from gramlet.engine.arrays import CACHE_LINE, Number, Words64
+from gramlet.engine.jit import inline
+from gramlet.engine.simd import multiply_high
+
+
+def random_state(generator: np.random.Generator) -> Words64:
+    """Return a new state, on a cache line of its own so that threads do not fight over it."""
+    words = CACHE_LINE // 8
+    return generator.integers(2**64, size=2 * words, dtype=np.uint64)[words : words + 1]
+
+
+@inline
+def mix(left: Number, right: Number) -> Number:
+    """Return the two halves of a 128-bit product, folded together: a fast, strong scramble."""
+    return multiply_high(left, right) ^ (left * right)
+
+
+@inline
+def random_bits(state: Words64) -> Number:
+    """Return 64 random bits, by Wang Yi's wyrand."""
+    state[0] += np.uint64(0xA0761D6478BD642F)
+    return mix(state[0], state[0] ^ np.uint64(0xE7037ED1A0B428DB))
+
+
+@inline
+def random_below(state: Words64, limit: int) -> Number:
+    """Return an integer in `range(limit)`."""
+    return np.int64(multiply_high(random_bits(state), limit))
+
+
+@inline
+def random_fraction(state: Words64) -> Number:
+    """Return a float32 in [0, 1)."""
+    return np.float32(random_below(state, 2**24)) * np.float32(2.0**-24)

@@ -1,0 +1,38 @@
+"""Arrays that are built piece by piece and may outgrow memory."""
+
+import io
+import mmap
+import tempfile
+import weakref
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+MEMORY_BYTES = 256 << 20
+"""An array moves to a temporary file, under `$TMPDIR`, when it passes this size."""
+
+
+class SpillingArray:
+    """A flat array under construction."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = np.dtype(dtype)
+        self._file: BinaryIO = io.BytesIO()
+
+    def __len__(self) -> int:
+        return self._file.tell() // self._dtype.itemsize
+
+    def extend(self, values: NDArray[Any]) -> None:
+        self._file.write(np.ascontiguousarray(values, self._dtype).data)
+        if isinstance(self._file, io.BytesIO) and self._file.tell() > MEMORY_BYTES:
+            held, self._file = self._file, tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            self._file.write(held.getbuffer())
+
+    def finish(self) -> NDArray[Any]:
+        """Return all the values as one writable array, memory-mapped if they have spilled."""
+        if isinstance(self._file, io.BytesIO):
+            return np.frombuffer(self._file.getbuffer(), self._dtype)
+        self._file.flush()
+        return np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)

@@ -1,0 +1,204 @@
+"""Splitting text into tokens, in two steps: `normalize` it, then walk it with `next_token`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self, get_args
+
+import numpy as np
+
+from gramlet.engine.arrays import Bytes, Ints, Number
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.simd import BYTE_LANES, bytes_between, load_word, store_word, trailing_zeros
+from gramlet.errors import InputError
+from gramlet.text.texts import Texts, pack
+from gramlet.text.tokenizer_settings import TokenizerName, TokenizerSettings
+from gramlet.text.unicode import (
+    ASCII_SPACE,
+    GROWTH,
+    HAN,
+    LETTER,
+    MARK,
+    OTHER_SPACE,
+    PUNCTUATION,
+    Tables,
+    decode,
+    encode,
+    fold,
+    kind_of,
+    tables,
+)
+
+RULES_VERSION = 1
+
+PADDING = BYTE_LANES
+"""Normalised text needs this many spare bytes after it, because it is read a vector at a time."""
+
+_COPY, _FOLD, _SHOW_SPACES = range(3)
+_VISIBLE_SPACE = ord("▁")
+_MARKERS = tuple((int.from_bytes(m, "little"), len(m)) for m in (b"<s>", b"</s>", b"<unk>"))
+
+
+class Rules(NamedTuple):
+    """A tokenizer as kernels see it. `skipped`, `joined` and `attached` hold a bit for each kind
+    of character. A character of no listed kind is a token by itself."""
+
+    tables: Tables
+    normalization: int
+    skipped: int  # between tokens
+    joined: int  # make up words
+    attached: int  # stay with whatever precedes them
+    run_low: int  # Bytes in run_low..run_high are all joined, and need no look-up.
+    run_high: int
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """One way to split text. A model stores its tokenizer, with the version of the rules."""
+
+    name: TokenizerName = "unicode"
+    drop_punctuation: bool = False
+    user_words: tuple[str, ...] = ()
+    version: int = RULES_VERSION
+
+    def __post_init__(self) -> None:
+        if self.name not in get_args(TokenizerName):
+            raise InputError(f"there is no tokenizer named {self.name!r}")
+        if self.version != RULES_VERSION:
+            raise InputError(f"tokenizer rules of version {self.version} need a newer gramlet")
+
+    @classmethod
+    def from_settings(cls, settings: TokenizerSettings, encoding: str) -> Self:
+        if settings.user_dictionary is None:
+            return cls(settings.tokenizer, settings.drop_punctuation)
+        from gramlet.text.jieba import read_user_dictionary
+
+        words = read_user_dictionary(settings.user_dictionary, encoding)
+        return cls(settings.tokenizer, settings.drop_punctuation, words)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.drop_punctuation, self.user_words, self.version)
+
+    @cached_property
+    def rules(self) -> Rules:
+        skipped = 1 << ASCII_SPACE | self.drop_punctuation << PUNCTUATION
+        letters = ord("a"), ord("z")
+        if self.name == "whitespace":
+            run = letters if self.drop_punctuation else (ord("!"), 255)
+            return Rules(tables(), _COPY, skipped, ~skipped, 0, *run)
+        if self.name == "characters":
+            return Rules(tables(), _SHOW_SPACES, skipped, 0, 0, *letters)
+        joined = 1 << LETTER | 1 << MARK | (self.name == "jieba") << HAN
+        return Rules(tables(), _FOLD, skipped | 1 << OTHER_SPACE, joined, 1 << MARK, *letters)
+
+    @cached_property
+    def _segmenter(self) -> Callable[[str], str]:
+        from gramlet.text.jieba import segmenter
+
+        return segmenter(self.user_words)
+
+    def segment(self, texts: Texts) -> Texts:
+        """Return `texts` after the one step that cannot run in a kernel, which is jieba's."""
+        if self.name != "jieba":
+            return texts
+        return pack(map(self._segmenter, _normalized(self.rules, texts).strings()))
+
+    def prepare(self, texts: Texts) -> Texts:
+        """Return `texts` ready for `next_token`."""
+        return _normalized(self.rules, self.segment(texts))
+
+    def split(self, text: str) -> list[str]:
+        """Return the tokens of one text."""
+        data, (_, stop) = self.prepare(pack([text]))
+        bounds = np.empty(2 * stop, np.int64)
+        count = _find_tokens(self.rules, data, stop, bounds)
+        return Texts(data, bounds[: 2 * count]).strings()[::2] if count else []
+
+
+def normalized_size(rules: Rules, size: int) -> int:
+    """Return the room that `normalize` may need for `size` bytes."""
+    return (size if rules.normalization == _COPY else GROWTH * size) + PADDING
+
+
+def _normalized(rules: Rules, texts: Texts) -> Texts:
+    room = normalized_size(rules, int(texts.offsets[-1] - texts.offsets[0]))
+    out = Texts(np.empty(room, np.uint8), np.zeros(texts.size + 1, np.int64))
+    _normalize_all(rules, texts, out)
+    return out
+
+
+@kernel
+def _normalize_all(rules: Rules, texts: Texts, out: Texts) -> None:
+    for text in range(len(texts.offsets) - 1):
+        start, stop = texts.offsets[text], texts.offsets[text + 1]
+        out.offsets[text + 1] = normalize(rules, texts.data, start, stop, out.data, out.offsets[text])
+
+
+@kernel
+def _find_tokens(rules: Rules, text: Bytes, stop: int, bounds: Ints) -> int:
+    count = 0
+    start, end = next_token(rules, text, np.int64(0), stop)
+    while start < stop:
+        bounds[2 * count], bounds[2 * count + 1] = start, end
+        count += 1
+        start, end = next_token(rules, text, end, stop)
+    return count
+
+
+@inline
+def normalize(rules: Rules, text: Bytes, start: int, stop: int, out: Bytes, end: Number) -> Number:
+    """Append `text[start:stop]` to `out[:end]` in the form that tokens take. Return the new end."""
+    if rules.normalization == _FOLD:
+        return fold(rules.tables, text, start, stop, out, end)
+    if rules.normalization == _COPY:
+        while start + 8 <= stop:
+            store_word(out, end, load_word(text, start))
+            start, end = start + 8, end + 8
+        for at in range(start, stop):
+            out[end + at - start] = text[at]
+        return end + stop - start
+    first, gap = end, False
+    for at in range(start, stop):
+        if text[at] <= 32 and kind_of(rules.tables, np.int64(text[at])) == ASCII_SPACE:
+            gap = end > first
+            continue
+        if gap:
+            end, gap = encode(np.int64(_VISIBLE_SPACE), out, end), False
+        out[end] = text[at]
+        end += 1
+    return end
+
+
+@inline
+def next_token(rules: Rules, text: Bytes, at: Number, stop: int) -> tuple[Number, Number]:
+    """Return the bounds of the first token in `text[at:stop]`, or `(stop, stop)`."""
+    while True:
+        if at >= stop:
+            return stop, stop
+        if text[at] == 32:
+            at += 1
+            continue
+        if rules.joined and rules.run_low <= text[at] <= rules.run_high:
+            end, continuing = at, rules.joined
+            break
+        code, end = decode(text, at, stop)
+        kind = 1 << kind_of(rules.tables, code)
+        if code == 0x3C and not kind & rules.joined:
+            for marker, length in _MARKERS:
+                if at + length <= stop and load_word(text, at) & (1 << 8 * length) - 1 == marker:
+                    return at, at + length
+        if not kind & rules.skipped:
+            continuing = rules.joined if kind & rules.joined else rules.attached
+            break
+        at = end
+
+    while end < stop:
+        if continuing == rules.joined != 0:
+            end += trailing_zeros(~bytes_between(text, end, rules.run_low, rules.run_high))
+            if end >= stop or text[end] == 32:
+                break
+        code, after = decode(text, end, stop)
+        if not 1 << kind_of(rules.tables, code) & continuing:
+            break
+        end = after
+    return at, min(end, stop)

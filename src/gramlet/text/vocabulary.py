@@ -1,0 +1,216 @@
+"""Words and their numbers, in a hash table that kernels can search."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from gramlet.engine.arrays import Bytes, Ids, Ints, Number
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.random import mix
+from gramlet.engine.simd import load_word, prefetch
+from gramlet.text.texts import Texts, pack
+from gramlet.text.tokenizer import Rules, next_token
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_AHEAD = 16
+
+
+class Vocabulary:
+    """A fixed list of words with their counts.
+
+    The table is built when first needed and is never stored, so no file can corrupt it.
+    """
+
+    def __init__(self, words: Texts, counts: Ints) -> None:
+        self.texts = words
+        self.counts = counts
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.texts.strings()
+
+    @cached_property
+    def table(self) -> Ints:
+        """Rows of (fingerprint, id), for `find`. A repeated word keeps its first id."""
+        return _new_table(self.texts, len(self))
+
+    def ids(self, words: Texts | Iterable[str]) -> Ids:
+        """Return each word's number, or -1."""
+        words = words if isinstance(words, Texts) else pack(words)
+        ids = np.empty(words.size, np.int32)
+        _find_all(self.table, words, ids, False)
+        return ids
+
+    def take(self, ids: Ids | Ints) -> "Vocabulary":
+        return Vocabulary(self.texts.take(ids), self.counts[ids])
+
+    def merged(self, other: "Vocabulary") -> "Vocabulary":
+        """Return these words and then the new ones of `other`, with the counts of both added."""
+        ids = self.ids(other.texts)
+        new = other.take(np.flatnonzero(ids < 0))
+        counts = np.concatenate([self.counts, new.counts])
+        counts[ids[ids >= 0]] += other.counts[ids >= 0]
+        return Vocabulary(self.texts.followed_by(new.texts), counts)
+
+    def by_count(self, min_count: int = 0) -> "Vocabulary":
+        """Return the words seen at least `min_count` times, commonest first."""
+        order = np.argsort(-self.counts, kind="stable")
+        return self.take(order[self.counts[order] >= min_count])
+
+
+class VocabularyBuilder:
+    """Numbers words as they first appear, and counts them."""
+
+    def __init__(self) -> None:
+        self._size = 0
+        self._words = Texts(np.zeros(1 << 16, np.uint8), np.zeros(1 << 12, np.int64))
+        self._counts = np.zeros(1 << 12, np.int64)
+        self._table = _new_table(self._words.between(0, 0), len(self._counts))
+
+    def add(self, texts: Texts, rules: Rules | None = None) -> tuple[Ids, Ints]:
+        """Return the ids of the tokens of prepared `texts`, and each text's offsets among them.
+
+        Without `rules`, each text is one word.
+        """
+        size = int(texts.offsets[-1] - texts.offsets[0])
+        ids = np.empty(size, np.int32)
+        offsets = np.zeros(texts.size + 1, np.int64)
+        if len(self._words.data) < (needed := self._words.offsets[self._size] + size):
+            self._words = self._words._replace(data=_enlarged(self._words.data, 2 * needed))
+        text, at = 0, texts.offsets[0]
+        while True:
+            text, at, self._size = _add_tokens(
+                rules, texts, text, at, ids, offsets, self._table, self._words, self._counts, self._size
+            )  # fmt: skip
+            if text == texts.size:
+                return ids[: offsets[-1]], offsets
+            room = 2 * len(self._counts)
+            self._counts = _enlarged(self._counts, room)
+            self._words = self._words._replace(offsets=_enlarged(self._words.offsets, room))
+            self._table = _new_table(self._words.between(0, self._size), room)
+
+    def finish(self) -> Vocabulary:
+        data, offsets = self._words.between(0, self._size)
+        words = Texts(data[: offsets[-1]].copy(), offsets.copy())
+        return Vocabulary(words, self._counts[: self._size].copy())
+
+
+def _enlarged(array: Number, size: int) -> Number:
+    larger = np.zeros(size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def _new_table(words: Texts, room: int) -> Ints:
+    table = np.zeros((2 << max(room - 1, 0).bit_length(), 2), np.int64)
+    _find_all(table, words, np.empty(words.size, np.int32), True)
+    return table
+
+
+@inline
+def fingerprint(text: Bytes, start: int, stop: int) -> Number:
+    """Return a non-zero integer that stands for a word.
+
+    Up to 7 bytes, it is the word itself. Longer words get a 63-bit hash, so ten million of them
+    have one chance in 200,000 that any two are taken for the same.
+    """
+    length = stop - start
+    if length < 8:
+        if start + 8 <= len(text):
+            head = np.int64(load_word(text, start)) & (1 << 8 * length) - 1
+        else:
+            head = np.int64(0)
+            for place in range(length):
+                head |= np.int64(text[start + place]) << 8 * place
+        return head | length + 1 << 56
+    state = np.uint64(length) * _GOLDEN
+    for at in range(start, stop - 8, 8):
+        state = mix(state ^ load_word(text, at), _GOLDEN)
+    return np.int64(mix(state ^ load_word(text, stop - 8), _GOLDEN) | np.uint64(1 << 63))
+
+
+@inline
+def home_slot(key: Number, slots: int) -> Number:
+    """Return where a key belongs among a power-of-two number of slots."""
+    return np.int64(mix(np.uint64(key), _GOLDEN)) & slots - 1
+
+
+@inline
+def slot_of(table: Ints, key: Number) -> Number:
+    """Return the row of `table` that starts with `key`, or the empty one where it would go."""
+    slot = home_slot(key, len(table))
+    while table[slot, 0] != key and table[slot, 0] != 0:
+        slot = slot + 1 & len(table) - 1
+    return slot
+
+
+@inline
+def find(table: Ints, key: Number) -> Number:
+    """Return the id of the word with this fingerprint, or -1."""
+    slot = slot_of(table, key)
+    return table[slot, 1] if table[slot, 0] else -1
+
+
+@inline
+def prefetch_word(table: Ints, key: Number) -> None:
+    prefetch(table, 2 * home_slot(key, len(table)))
+
+
+@kernel
+def _find_all(table: Ints, words: Texts, ids: Ids, insert: bool) -> None:
+    data, offsets = words
+    for word in range(len(ids)):
+        if (soon := word + _AHEAD) < len(ids):
+            prefetch_word(table, fingerprint(data, offsets[soon], offsets[soon + 1]))
+        key = fingerprint(data, offsets[word], offsets[word + 1])
+        slot = slot_of(table, key)
+        if insert and not table[slot, 0]:
+            table[slot, 0], table[slot, 1] = key, word
+        ids[word] = table[slot, 1] if table[slot, 0] else -1
+
+
+@kernel
+def _add_tokens(
+    rules: Rules | None,
+    texts: Texts,
+    text: int,
+    at: Number,
+    ids: Ids,
+    offsets: Ints,
+    table: Ints,
+    words: Texts,
+    counts: Ints,
+    size: int,
+) -> tuple[int, int, int]:
+    """Go on from byte `at` of `text` until done or out of room. Return the same, and the size."""
+    while text < len(offsets) - 1:
+        stop = texts.offsets[text + 1]
+        count = max(offsets[text], offsets[text + 1])
+        while at < stop:
+            if size == len(counts) - 1:
+                offsets[text + 1] = count
+                return text, at, size
+            if rules is None:
+                start, at = at, stop
+            else:
+                start, at = next_token(rules, texts.data, at, stop)
+            if start == stop:
+                break
+            key = fingerprint(texts.data, start, at)
+            slot = slot_of(table, key)
+            if not table[slot, 0]:
+                table[slot, 0], table[slot, 1] = key, size
+                for place in range(at - start):
+                    words.data[words.offsets[size] + place] = texts.data[start + place]
+                words.offsets[size + 1] = words.offsets[size] + at - start
+                size += 1
+            ids[count] = table[slot, 1]
+            counts[ids[count]] += 1
+            count += 1
+        offsets[text + 1] = count
+        text += 1
+    return text, at, size
