@@ -1,9 +1,14 @@
 """How input files are to be read."""
 
+import codecs
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from gramlet.errors import InputError
 
 Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
+
+COLUMN_SETTINGS = ("text_column", "label_column", "weight_column")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +29,37 @@ class InputSettings:
     """What separates several labels in one cell."""
     label_prefix: str = "__label__"
     """What marks a word as a label in a text file."""
+
+    def __post_init__(self) -> None:
+        if self.format is not None and self.format not in get_args(Format):
+            raise InputError(f"format {self.format!r} is not one of {', '.join(get_args(Format))}")
+        codec_name(self.encoding)
+        for setting in (*COLUMN_SETTINGS, "label_separator"):
+            value = getattr(self, setting)
+            if value is not None and not (isinstance(value, str) and value):
+                raise InputError(f"{setting} must be a string that is not empty, got {value!r}")
+        if not isinstance(self.label_prefix, str) or self.label_prefix.split() != [
+            self.label_prefix
+        ]:
+            raise InputError(f"label_prefix must be one word, got {self.label_prefix!r}")
+
+    @property
+    def names_a_column(self) -> bool:
+        """Whether any column was asked for by name, which only a table can supply."""
+        return any(getattr(self, setting) for setting in COLUMN_SETTINGS)
+
+    def refuse(self, *settings: str, source: str) -> None:
+        """Raise if one of `settings` was given, since it would have no effect on `source`."""
+        for setting in settings:
+            if (value := getattr(self, setting)) != getattr(InputSettings, setting):
+                raise InputError(f"{setting}={value!r} does not apply to {source}; leave it out")
+
+
+def codec_name(encoding: str) -> str:
+    """Return Python's own name for a character encoding."""
+    try:
+        "".encode(encoding)  # Unlike the look-up, this refuses codecs such as base64.
+    except (LookupError, ValueError):
+        message = f"unknown encoding {encoding!r}; use a name such as utf-8, gbk, cp1252 or utf-16"
+        raise InputError(message) from None
+    return codecs.lookup(encoding).name

@@ -1,0 +1,1 @@
+"""Files, tables and Python objects, read as a stream of batches."""

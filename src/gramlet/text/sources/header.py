@@ -1,0 +1,86 @@
+"""The header of a CSV or TSV file, found by the wanted names. Nothing is guessed from the data."""
+
+import csv
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from gramlet.text.sources.rows import Wanted, find_columns, matches
+from gramlet.text.sources.streams import Blocks
+
+_SEPARATORS = ",\t;|"
+_LINES_SEARCHED = 50
+
+
+class Header(NamedTuple):
+    """What the header says about the rows below it."""
+
+    separator: str
+    width: int
+    positions: dict[str, int]
+    """The position of each wanted column, by its role."""
+
+
+class _Candidate(NamedTuple):
+    names: list[str]
+    separator: str
+    start: int
+    stop: int
+
+
+def read_header(blocks: Blocks, name: str, wanted: Wanted, usual: str) -> tuple[Header, Blocks]:
+    """Return the header and the blocks below it. A lone column gets the `usual` separator."""
+
+    def found(candidate: _Candidate) -> int:
+        return sum(bool(matches(candidate.names, names)) for names in wanted.values())
+
+    first, head = next(blocks)
+    while True:
+        lines = [line.decode() for line in head.splitlines(keepends=True)[:_LINES_SEARCHED]]
+        candidates = _candidates(lines, usual, titles_may_be_wide=len(wanted) > 1)
+        best = max(
+            candidates,
+            key=lambda candidate: (
+                found(candidate),
+                -candidate.start if found(candidate) else 0,
+                _filled(candidate.names),
+            ),
+        )
+        if (
+            found(best) == len(wanted)
+            or len(lines) == _LINES_SEARCHED
+            or not (more := next(blocks, None))
+        ):
+            break
+        head += more[1]
+    positions = find_columns(best.names, wanted, f"{name}, line {first + best.start}")
+    below = first + best.stop, head[len("".join(lines[: best.stop]).encode()) :]
+    return Header(best.separator, len(best.names), positions), chain([below], blocks)
+
+
+def _candidates(lines: list[str], usual: str, *, titles_may_be_wide: bool) -> Iterator[_Candidate]:
+    """Yield each reading of each line as a header.
+
+    One name alone could turn up as a cell of a table that lacks it, and the rows above would be
+    lost as titles. So a header must then be wider than every line above it.
+    """
+    widest = 0
+    for start in range(len(lines)):
+        readings = [_read_row(lines, start, separator) for separator in usual + _SEPARATORS]
+        for reading in readings:
+            if titles_may_be_wide or start == 0 or _filled(reading.names) > widest:
+                yield reading
+        widest = max(widest, *(_filled(reading.names) for reading in readings))
+
+
+def _read_row(lines: list[str], start: int, separator: str) -> _Candidate:
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    try:
+        names = next(reader)
+    except csv.Error:  # A cell too long to be a name.
+        names = []
+    return _Candidate(names, separator, start, start + reader.line_num)
+
+
+def _filled(names: list[str]) -> int:
+    return sum(bool(name.strip()) for name in names)

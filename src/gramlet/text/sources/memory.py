@@ -1,0 +1,94 @@
+"""Lists, generators, columns and data frames, cut into rows without importing their libraries."""
+
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from gramlet.errors import InputError
+from gramlet.text.sources.batch import BATCH_BYTES, Place
+from gramlet.text.sources.rows import Cells, Rows, Wanted, find_columns
+
+_SAMPLE = 32
+_MOST_ROWS = 1 << 15
+
+
+def is_frame(source: object) -> bool:
+    """Return whether `source` is a pandas or Polars data frame, or an Arrow table."""
+    return hasattr(type(source), "columns") and hasattr(source, "__getitem__")
+
+
+def read_frame(frame: Any, name: str, wanted: Wanted) -> Iterator[Rows]:
+    """Yield the wanted columns of a data frame."""
+    keys = list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
+    positions = find_columns([str(key) for key in keys], wanted, name)
+    return read_columns({role: frame[keys[i]] for role, i in positions.items()}, name)
+
+
+def read_columns(columns: Mapping[str, Iterable[Any]], name: str) -> Iterator[Rows]:
+    """Yield columns side by side, going through each just once. They are keyed by role."""
+    others = {role: _Cursor(column, role) for role, column in columns.items()}
+    texts = others.pop("text")
+    done = 0
+    while True:
+        cells = {"text": texts.take_batch()}
+        count = len(cells["text"])
+        for role, cursor in others.items():
+            cells[role] = cursor.take(count or 1)  # After the last text, look for one too many.
+            if (found := len(cells[role])) != count:
+                longer, shorter = ("text", role) if found < count else (role, "text")
+                raise InputError(
+                    f"there are {done + min(found, count)} {shorter}s but more {longer}s; "
+                    f"give one item of {role}s for each text"
+                )
+        if not count:
+            return
+        yield Rows(cells, Place.run(name, "row", done + 1, count))
+        done += count
+
+
+class _Cursor:
+    """A position in a column: in its Arrow array if it has one, or else in an iterator."""
+
+    def __init__(self, column: Any, role: str) -> None:
+        if isinstance(column, str | bytes | Mapping) or is_frame(column):
+            found = "a table" if is_frame(column) else reprlib.repr(column)
+            raise TypeError(f"{role}s must be a list, an iterable or one column, not {found}")
+        self._array = None
+        self._position = 0
+        # Arrow would guess one type for a pandas column of objects, and change some to fit it.
+        if _offers_arrow(column) and str(getattr(column, "dtype", "")) != "object":
+            from gramlet.text.sources.arrow import as_arrow
+
+            self._array = as_arrow(column)
+        if self._array is None:
+            self._items = iter(column)
+        else:
+            self._batch_rows = _rows_per_batch(len(self._array), self._array.nbytes)
+
+    def take(self, count: int) -> Cells:
+        """Return the next `count` cells, or as many as are left."""
+        if self._array is None:
+            return list(islice(self._items, count))
+        cells = self._array.slice(self._position, count)
+        self._position += len(cells)
+        return cells
+
+    def take_batch(self) -> Cells:
+        """Return the next cells, about a batch's worth of text."""
+        if self._array is not None:
+            return self.take(self._batch_rows)
+        cells = self.take(_SAMPLE)
+        if len(cells) == _SAMPLE:
+            size = sum(len(cell) for cell in cells if isinstance(cell, str))
+            cells += islice(self._items, max(0, _rows_per_batch(_SAMPLE, size) - _SAMPLE))
+        return cells
+
+
+def _offers_arrow(column: object) -> bool:
+    return hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__")
+
+
+def _rows_per_batch(rows: int, size: int) -> int:
+    """Return how many rows fill a batch, if `rows` of them take `size` bytes."""
+    return min(rows * BATCH_BYTES // (size + 1) + 1, _MOST_ROWS)
