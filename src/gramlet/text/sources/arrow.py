@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from gramlet.engine.arrays import Floats, Ints, offsets_of
 from gramlet.text.input_settings import InputSettings
@@ -51,21 +52,30 @@ def labels_of(cells: pa.ChunkedArray, settings: InputSettings) -> tuple[Texts, I
         return None
     encoded = values.dictionary_encode(null_encoding="encode")
     return expand_labels(
-        encoded.dictionary.to_pylist(), encoded.indices.to_numpy(), offsets, settings
+        encoded.dictionary.to_pylist(), _numbers(encoded.indices, np.int32), offsets, settings
     )
 
 
 def weights_of(cells: pa.ChunkedArray) -> Floats | None:
     """Return an array as weights, if every one is valid."""
     try:
-        weights: Floats = cells.cast(pa.float32()).to_numpy().copy()
+        weights = _numbers(_plain(cells).cast(pa.float32()), np.float32).copy()
     except pa.ArrowException:
         return None
-    return weights if (np.isfinite(weights) & (weights >= 0)).all() else None
+    valid = not cells.null_count and (np.isfinite(weights) & (weights >= 0)).all()
+    return weights if valid else None
+
+
+def _numbers(array: pa.Array, dtype: type[np.number]) -> NDArray[Any]:
+    """Return a view of an array. Its own `to_numpy` would first import pandas, if installed."""
+    return np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))[
+        array.offset :
+    ]
 
 
 def _flatten(lists: pa.Array, offsets: Ints) -> tuple[pa.Array, Ints]:
-    lengths = lists.value_lengths().fill_null(0).to_numpy()
+    counts = lists.value_lengths().cast(pa.int64())
+    lengths = _numbers(counts.fill_null(0) if counts.null_count else counts, np.int64)
     return _plain(lists.flatten()), offsets_of(lengths)[offsets]
 
 

@@ -46,6 +46,10 @@ class Place(NamedTuple):
         """Return the place of `count` consecutive rows."""
         return cls(source, unit, np.arange(first, first + count))
 
+    def select(self, wanted: Flags) -> "Place":
+        """Return the place of the `wanted` rows."""
+        return self._replace(numbers=self.numbers[wanted])
+
     def of(self, row: int) -> str:
         """Return words such as "line 12" for a row of the batch."""
         return f"{self.unit} {self.numbers[row]}"

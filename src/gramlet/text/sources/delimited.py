@@ -5,6 +5,7 @@ fails on a cell longer than its block. So a kernel first finds and checks the ro
 handed only whole, sound ones.
 """
 
+import codecs
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,7 +51,7 @@ def read_delimited(blocks: Blocks, name: str, wanted: Wanted, usual: str) -> Ite
                 f"double quotes round any cell that holds {header.separator!r} or a line break",
             )
         if not full.all():  # Blank lines.
-            rows, place = select(rows, full), place._replace(numbers=place.numbers[full])
+            rows, place = select(rows, full), place.select(full)
         if rows.size:
             yield Rows(_parse(rows, header, quoted=scan.quoted), place)
 
@@ -158,13 +159,14 @@ def _ends_cell(byte: Number, separator: int) -> Number:
 
 
 def _parse(rows: Texts, header: Header, *, quoted: bool) -> dict[str, pa.ChunkedArray]:
-    data = rows.data[: rows.offsets[-1]]
+    # Arrow drops one byte-order mark. Give it one, so that it parses just what was scanned.
+    data = codecs.BOM_UTF8 + rows.data[: rows.offsets[-1]].data
     columns = {str(position): pa.large_string() for position in header.positions.values()}
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(pa.py_buffer(data)),
+        pa.BufferReader(data),
         pyarrow.csv.ReadOptions(
             column_names=list(map(str, range(header.width))),
-            block_size=len(data) + 1,
+            block_size=len(data),
             use_threads=False,
         ),
         pyarrow.csv.ParseOptions(

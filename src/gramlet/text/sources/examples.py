@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from gramlet.engine.arrays import Flags
 from gramlet.errors import InputError
 from gramlet.text.sources.batch import Batch, Place, select
+from gramlet.text.texts import Texts
 
 
 def every_row(batches: Iterable[tuple[Batch, Place]]) -> Iterator[Batch]:
@@ -21,41 +23,38 @@ def labelled_rows(batches: Iterable[tuple[Batch, Place]], name: str, hint: str) 
 
     `hint` says where labels were expected, for a source that has none.
     """
-    kept = left_out = 0
-    first_left_out = ""
+    kept, left_out, first_left_out = 0, 0, ""
     for batch, place in batches:
         has_label = np.diff(batch.label_offsets) > 0
         if not has_label.all():
-            unlabelled = zip(
-                np.flatnonzero(~has_label), select(batch.texts, ~has_label).strings(), strict=True
-            )
-            if with_text := [int(row) for row, text in unlabelled if text.strip()]:
-                left_out += len(with_text)
-                first_left_out = first_left_out or place.of(with_text[0])
-            batch = Batch(
-                select(batch.texts, has_label),
-                batch.labels,
-                batch.label_offsets[np.append(True, has_label)],
-                None if batch.weights is None else batch.weights[has_label],
-            )
-            place = place._replace(numbers=place.numbers[has_label])
+            if rows := _rows_with_text(batch.texts, ~has_label):
+                left_out += len(rows)
+                first_left_out = first_left_out or place.of(rows[0])
+            batch, place = _without_unlabelled(batch, has_label), place.select(has_label)
         if batch.texts.size:
             _require_weights(batch, place)
             kept += batch.texts.size
             yield batch
+    if not kept and not left_out:
+        raise InputError(f"{name}: there are no texts; give at least one, with a label")
     if not kept:
-        raise InputError(
-            f"{name}: no text has a label; {hint}"
-            if left_out
-            else f"{name}: there is nothing to read; give at least one text with a label"
-        )
+        raise InputError(f"{name}: no text has a label; {hint}")
     if left_out:
-        texts = (
-            "1 text that has no label, at"
-            if left_out == 1
-            else f"{left_out} texts that have no label, the first at"
+        message = "%s: left out %d of %d texts for having no label, the first at %s"
+        logging.getLogger("gramlet").warning(
+            message, name, left_out, kept + left_out, first_left_out
         )
-        logging.getLogger("gramlet").warning("%s: left out %s %s", name, texts, first_left_out)
+
+
+def _rows_with_text(texts: Texts, among: Flags) -> list[int]:
+    rows = zip(np.flatnonzero(among), select(texts, among).strings(), strict=True)
+    return [int(row) for row, text in rows if text.strip()]
+
+
+def _without_unlabelled(batch: Batch, has_label: Flags) -> Batch:
+    label_offsets = batch.label_offsets[np.append(True, has_label)]
+    weights = None if batch.weights is None else batch.weights[has_label]
+    return Batch(select(batch.texts, has_label), batch.labels, label_offsets, weights)
 
 
 def _require_weights(batch: Batch, place: Place) -> None:

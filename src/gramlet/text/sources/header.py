@@ -1,4 +1,4 @@
-"""The header of a CSV or TSV file, found by the wanted names. Nothing is guessed from the data."""
+"""The header of a CSV or TSV file, found by the wanted names and not guessed from the data."""
 
 import csv
 from collections.abc import Iterator
@@ -26,31 +26,18 @@ class _Candidate(NamedTuple):
     separator: str
     start: int
     stop: int
+    """The header takes up `lines[start:stop]`: several, if a name holds a line break."""
 
 
 def read_header(blocks: Blocks, name: str, wanted: Wanted, usual: str) -> tuple[Header, Blocks]:
     """Return the header and the blocks below it. A lone column gets the `usual` separator."""
-
-    def found(candidate: _Candidate) -> int:
-        return sum(bool(matches(candidate.names, names)) for names in wanted.values())
-
     first, head = next(blocks)
-    while True:
+    while True:  # A pipe may not have delivered the header yet.
         lines = [line.decode() for line in head.splitlines(keepends=True)[:_LINES_SEARCHED]]
         candidates = _candidates(lines, usual, titles_may_be_wide=len(wanted) > 1)
-        best = max(
-            candidates,
-            key=lambda candidate: (
-                found(candidate),
-                -candidate.start if found(candidate) else 0,
-                _filled(candidate.names),
-            ),
-        )
-        if (
-            found(best) == len(wanted)
-            or len(lines) == _LINES_SEARCHED
-            or not (more := next(blocks, None))
-        ):
+        best = max(candidates, key=lambda candidate: _merit(candidate.names, wanted))
+        settled = _found(best.names, wanted) == len(wanted) or len(lines) == _LINES_SEARCHED
+        if settled or not (more := next(blocks, None)):
             break
         head += more[1]
     positions = find_columns(best.names, wanted, f"{name}, line {first + best.start}")
@@ -80,6 +67,16 @@ def _read_row(lines: list[str], start: int, separator: str) -> _Candidate:
     except csv.Error:  # A cell too long to be a name.
         names = []
     return _Candidate(names, separator, start, start + reader.line_num)
+
+
+def _merit(names: list[str], wanted: Wanted) -> tuple[int, bool]:
+    """Rank a candidate. Failing any wanted name, the first with several is the one to report."""
+    found = _found(names, wanted)
+    return found, not found and _filled(names) > 1
+
+
+def _found(names: list[str], wanted: Wanted) -> int:
+    return sum(bool(matches(names, spellings)) for spellings in wanted.values())
 
 
 def _filled(names: list[str]) -> int:

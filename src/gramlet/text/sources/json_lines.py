@@ -33,21 +33,16 @@ def read_json(blocks: Blocks, name: str, wanted: Wanted) -> Iterator[Rows]:
             found = find_columns(list(map(".".join, fields)), wanted, f"{name}, {place.of(0)}")
             columns = {role: fields[i] for role, i in found.items()}
         cells = {role: _column(records, keys) for role, keys in columns.items()}
-        if None in cells["text"]:
-            # Some programs write no field for a null, but a field may also have changed its name.
-            absent = [
-                i
-                for i, text in enumerate(cells["text"])
-                if text is None and columns["text"] not in _fields(records[i])
-            ]
+        # Some programs write no field for a null, but the field may also have changed its name.
+        nulls = [row for row, text in enumerate(cells["text"]) if text is None]
+        if absent := [row for row in nulls if columns["text"] not in _fields(records[row])]:
             textless += len(absent)
-            first_textless = first_textless or (place.of(absent[0]) if absent else "")
+            first_textless = first_textless or place.of(absent[0])
         yield Rows(cells, place)
     if textless:
         message = "%s: the field %r is absent from %d of the objects, first at %s; read as empty"
-        logging.getLogger("gramlet").warning(
-            message, name, ".".join(columns["text"]), textless, first_textless
-        )
+        field = ".".join(columns["text"])
+        logging.getLogger("gramlet").warning(message, name, field, textless, first_textless)
 
 
 def _records(blocks: Blocks, name: str) -> Iterator[tuple[list[Any], Place]]:

@@ -1,5 +1,7 @@
 """fastText's format: a text on each line, in which words that start with a prefix are labels."""
 
+import logging
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,16 +13,25 @@ from gramlet.text.sources.streams import NEWLINE, Blocks
 from gramlet.text.texts import Texts, utf8
 
 _SPACE = ord(" ")
+_FALSE_SPACE = re.compile("\N{NO-BREAK SPACE}|\N{IDEOGRAPHIC SPACE}".encode())
 
 
 def read_lines(
     blocks: Blocks, name: str, prefix: str, *, labelled: bool
 ) -> Iterator[tuple[Batch, Place]]:
     """Yield a text for every line, with its newline."""
+    warned = False
     for number, block in blocks:
         data = np.frombuffer(block, np.uint8)
         texts = Texts(data, np.append(0, np.flatnonzero(data == NEWLINE) + 1))
         batch = extract_labels(texts, prefix, labelled=labelled)
+        if not warned and (space := _FALSE_SPACE.search(batch.labels.data.data)):
+            # Such a label has probably run on into its text, but fastText would keep it too.
+            label = np.searchsorted(batch.labels.offsets, space.start(), "right") - 1
+            line = number + np.searchsorted(batch.label_offsets, label, "right") - 1
+            message = "%s, line %d: a label holds U+%04X; only an ordinary space or tab ends one"
+            logging.getLogger("gramlet").warning(message, name, line, ord(space[0].decode()))
+            warned = True
         yield batch, Place.run(name, "line", number, texts.size)
 
 
@@ -48,9 +59,9 @@ def _move_labels(
         start, stop = offsets[text], offsets[text + 1]
         for first in range(start, stop - len(prefix) + 1):
             # The prefix's first byte is rare, so this branch is predictable. Word ends are not.
-            if data[np.uint64(first)] != initial or (
-                first > start and not _is_space(data[first - 1])
-            ):
+            if data[np.uint64(first)] != initial:
+                continue
+            if first > start and not _is_space(data[first - 1]):
                 continue
             end = first
             while end - first < len(prefix) and data[end] == prefix[end - first]:

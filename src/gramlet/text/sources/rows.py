@@ -37,11 +37,15 @@ def wanted_columns(settings: InputSettings, *, labelled: bool) -> Wanted:
 
 def matches(header: Sequence[str], names: tuple[str, ...]) -> list[int]:
     """Return the columns that have one of `names`: exactly, or else but for case and spaces."""
-    for spelling in (str, lambda name: " ".join(name.casefold().split())):
+    for spelling in (str, _loosely):
         for name in map(spelling, names):
             if found := [i for i, column in enumerate(header) if spelling(column) == name]:
                 return found
     return []
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
 
 
 def find_columns(header: Sequence[str], wanted: Wanted, where: str) -> dict[str, int]:
@@ -56,9 +60,8 @@ def find_columns(header: Sequence[str], wanted: Wanted, where: str) -> dict[str,
                 f"{' and more' * (len(header) > 30)}; name the right one with --{role}-column"
             )
         if len(found) > 1:
-            raise InputError(
-                f"{where}: {len(found)} columns are named {header[found[0]]!r}; rename all but one"
-            )
+            twins = f"{len(found)} columns are named {header[found[0]]!r}"
+            raise InputError(f"{where}: {twins}; rename all but one")
         positions[role] = found[0]
     return positions
 

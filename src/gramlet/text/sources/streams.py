@@ -122,7 +122,7 @@ def _utf8_chunks(stream: io.BufferedReader, encoding: str) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(codec)()
     head = stream.peek()[:1024]
     # A stray zero separates words, as in fastText. Many would pass for UTF-8 and be misread.
-    if not codec.startswith(("utf-16", "utf-32")) and head.count(0) > max(3, len(head) // 16):
+    if not codec.startswith(("utf-16", "utf-32")) and head.count(0) > max(7, len(head) // 16):
         raise _UnreadableError(
             f"this is binary data, not {encoding} text; if it is UTF-16, give --encoding utf-16"
         )
