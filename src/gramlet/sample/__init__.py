@@ -1,0 +1,11 @@
+"""Customer-support messages for the demo, in fastText's format: 400 to train on and 100 to test.
+
+Half are English and half unsegmented Chinese, spread evenly over five labels: billing, delivery,
+account, returns and technical. They are model-written and model-labelled, so they show how
+gramlet is used and say nothing about its accuracy on real messages.
+"""
+
+from pathlib import Path
+
+TRAIN = Path(__file__).with_name("train.txt")
+TEST = Path(__file__).with_name("test.txt")
