@@ -78,12 +78,16 @@ def main():
         if ord(character) in seconds:
             entry |= unicode.COMPOSES
         if (replaced := replacement(character)) != character:
-            entry |= len(replaced) << unicode.LENGTH_SHIFT | len(replacements) << unicode.START_SHIFT
+            entry |= (
+                len(replaced) << unicode.LENGTH_SHIFT | len(replacements) << unicode.START_SHIFT
+            )
             replacements += map(ord, replaced)
         entries.append(entry)
 
     blocks, pages = np.unique(np.reshape(entries, (-1, 128)), axis=0, return_inverse=True)
-    compositions = sorted(first << 42 | second << 21 | code for (first, second), code in pairs.items())
+    compositions = sorted(
+        first << 42 | second << 21 | code for (first, second), code in pairs.items()
+    )
     tables = unicode.Tables(
         pages=(pages * 128).astype(np.int32),
         entries=blocks.ravel().astype(np.uint32),

@@ -1,6 +1,8 @@
 """The errors that a user can put right. The command line prints each as one line."""
 
 import importlib
+import numbers
+from collections.abc import Sequence
 from types import ModuleType
 
 
@@ -19,3 +21,23 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         message = f"this needs {module}; install it with: pip install 'gramlet[{extra}]'"
         raise MissingExtraError(message) from error
+
+
+def check_number(name: str, value: object, low: float, high: float, *, whole: bool = False) -> None:
+    """Raise unless a setting is None or a number from `low` to `high`."""
+    kind = numbers.Integral if whole else numbers.Real
+    if value is None or (isinstance(value, kind) and low <= float(value) <= high):
+        return
+    noun = "a whole number" if whole else "a number"
+    raise InputError(f"{spelt(name)} must be {noun} from {low:,} to {high:,}, got {value!r}")
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    """Raise unless a setting is None or one of `choices`."""
+    if value is not None and value not in choices:
+        raise InputError(f"{spelt(name)} must be one of {', '.join(choices)}, got {value!r}")
+
+
+def spelt(setting: str) -> str:
+    """Return a setting's name as both Python and the command line spell it."""
+    return f"{setting} (--{setting.replace('_', '-')})" if "_" in setting else setting

@@ -1,5 +1,6 @@
 """Names for the array types that kernels take, and the layout of ragged data."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +33,13 @@ def ragged_take(offsets: Ints, items: NDArray[np.integer]) -> tuple[Ints, Ints]:
     lengths = offsets[1:][items] - offsets[items]
     taken = offsets_of(lengths)
     return np.arange(taken[-1]) + np.repeat(offsets[items] - taken[:-1], lengths), taken
+
+
+def ragged_spans(offsets: Ints, size: int) -> list[tuple[int, int]]:
+    """Return (start, stop) ranges of whole items, each with about `size` values and items."""
+    load = offsets + np.arange(len(offsets))
+    cuts = np.searchsorted(load, np.arange(load[0], load[-1], size))
+    return list(pairwise(sorted({*cuts.tolist(), len(offsets) - 1})))
 
 
 def aligned_zeros(*shape: int) -> Floats:

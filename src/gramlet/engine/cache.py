@@ -70,7 +70,9 @@ class KernelCache:
 def _source_hash(path: Path) -> str:
     """Return a hash of a module and of all the modules of ours that it imports from."""
     source = path.read_bytes()
-    imported = [_PACKAGE / f"{name.decode().replace('.', '/')}.py" for name in _IMPORT.findall(source)]
+    imported = [
+        _PACKAGE / f"{name.decode().replace('.', '/')}.py" for name in _IMPORT.findall(source)
+    ]
     hashes = [_source_hash(module) for module in imported if module.is_file()]
     return hashlib.sha256(source + "".join(hashes).encode()).hexdigest()
 

@@ -25,12 +25,6 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a function into the kernels that call it. Python itself must not call it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def entry_point(function: Function, *example: Any) -> Function:
-    """Return a kernel's machine code for arguments of exactly the types in `example`.
-
-    This skips the dispatcher, which would work out those types again on every call.
-    """
-    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, example))))
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.misc import CPointer
 from numba.extending import intrinsic, models, register_model
 
 from gramlet.engine.jit import inline
@@ -26,7 +27,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_I32, LANES)
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     pass
 
 
@@ -121,6 +122,11 @@ def add(builder: Any, left: Any, right: Any) -> Any:
 
 
 @_instruction(_VECTOR, _VECTOR, _VECTOR)
+def subtract(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fsub(left, right)
+
+
+@_instruction(_VECTOR, _VECTOR, _VECTOR)
 def multiply(builder: Any, left: Any, right: Any) -> Any:
     return builder.fmul(left, right)
 
@@ -146,6 +152,13 @@ def total(builder: Any, vector: Any) -> Any:
     single = ir.FloatType()
     name = "vector.reduce.fadd.v16f32"
     return _call(builder, name, single, single(-0.0), vector, fastmath=("reassoc",))
+
+
+@_instruction(types.float32, _VECTOR)
+def product(builder: Any, vector: Any) -> Any:
+    single = ir.FloatType()
+    name = "vector.reduce.fmul.v16f32"
+    return _call(builder, name, single, single(1), vector, fastmath=("reassoc",))
 
 
 @_instruction(types.float32, _VECTOR)
@@ -199,7 +212,7 @@ def multiply_high(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.lshr(product, wide(64)), _I64)
 
 
-@_instruction(types.CPointer(types.int64))
+@_instruction(CPointer(types.int64))
 def stack_integers(builder: Any) -> Any:
     """Return room for 64 integers on the calling kernel's stack."""
     return cgutils.alloca_once(builder, _I64, size=64)
@@ -221,7 +234,7 @@ def exp(x: Vector) -> Vector:
     x = maximum(splat(-87), x)
     # Adding the rounder leaves round(x / ln 2) + 127 in the low bits: a float's exponent field.
     rounded = multiply_add(x, splat(1.4426950408889634), splat(_ROUNDER))
-    rest = multiply_add(add(rounded, splat(-_ROUNDER)), splat(-0.6931471805599453), x)
+    rest = multiply_add(subtract(rounded, splat(_ROUNDER)), splat(-0.6931471805599453), x)
     series = splat(0)
     for coefficient in _TAYLOR:
         series = multiply_add(series, rest, splat(coefficient))

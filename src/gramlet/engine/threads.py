@@ -2,14 +2,21 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from gramlet.errors import check_number
+from gramlet.limits import MAX_THREADS
+
 Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 
-def all_cores() -> int:
-    """Return the number of cores that this process may use."""
+def thread_count(wanted: int | None) -> int:
+    """Return `wanted`, or by default the number of cores that this process may use."""
+    check_number("threads", wanted, 1, MAX_THREADS, whole=True)
+    if wanted:
+        return wanted
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -54,3 +61,17 @@ def in_threads(work: Callable[[int, Piece], object], pieces: Iterable[Piece], th
         helper.join()
     if errors:
         raise errors[0]
+
+
+def map_in_threads(
+    function: Callable[[Piece], Result], pieces: Sequence[Piece], threads: int
+) -> Iterator[Result]:
+    """Yield `function(piece)` for each piece in order, holding only a few results at a time."""
+    results: dict[int, Result] = {}
+
+    def work(_: int, number: int) -> None:
+        results[number] = function(pieces[number])
+
+    for start, stop in spans(len(pieces), 8 * threads):
+        in_threads(work, range(start, stop), threads)
+        yield from map(results.pop, range(start, stop))

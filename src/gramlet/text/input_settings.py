@@ -1,12 +1,14 @@
 """How input files are to be read."""
 
 import codecs
-from dataclasses import dataclass
-from typing import Literal, get_args
+import difflib
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar, cast, get_args
 
 from gramlet.errors import InputError
 
 Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
+Settings = TypeVar("Settings")
 
 COLUMN_SETTINGS = ("text_column", "label_column", "weight_column")
 
@@ -53,6 +55,20 @@ class InputSettings:
         for setting in settings:
             if (value := getattr(self, setting)) != getattr(InputSettings, setting):
                 raise InputError(f"{setting}={value!r} does not apply to {source}; leave it out")
+
+
+def split_settings(given: dict[str, Any], kind: type[Settings]) -> tuple[InputSettings, Settings]:
+    """Return keyword arguments as the input settings and the `kind` of settings that they name."""
+    reading, others = (
+        {field.name for field in fields(cast(Any, each))} for each in (InputSettings, kind)
+    )
+    for name in given.keys() - reading - others:
+        close = difflib.get_close_matches(name, reading | others, 1)
+        raise TypeError(f"there is no setting {name!r}" + (f"; is it {close[0]}?" if close else ""))
+    return (
+        InputSettings(**{name: given[name] for name in given.keys() & reading}),
+        kind(**{name: given[name] for name in given.keys() - reading}),
+    )
 
 
 def codec_name(encoding: str) -> str:

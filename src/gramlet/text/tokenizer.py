@@ -10,7 +10,7 @@ import numpy as np
 from gramlet.engine.arrays import Bytes, Ints, Number
 from gramlet.engine.jit import inline, kernel
 from gramlet.engine.simd import BYTE_LANES, bytes_between, load_word, store_word, trailing_zeros
-from gramlet.errors import InputError
+from gramlet.errors import InputError, check_choice
 from gramlet.text.texts import Texts, pack
 from gramlet.text.tokenizer_settings import TokenizerName, TokenizerSettings
 from gramlet.text.unicode import (
@@ -62,19 +62,19 @@ class Tokenizer:
     version: int = RULES_VERSION
 
     def __post_init__(self) -> None:
-        if self.name not in get_args(TokenizerName):
-            raise InputError(f"there is no tokenizer named {self.name!r}")
+        check_choice("tokenizer", self.name, get_args(TokenizerName))
         if self.version != RULES_VERSION:
             raise InputError(f"tokenizer rules of version {self.version} need a newer gramlet")
 
     @classmethod
     def from_settings(cls, settings: TokenizerSettings, encoding: str) -> Self:
+        name = settings.tokenizer or "unicode"
         if settings.user_dictionary is None:
-            return cls(settings.tokenizer, settings.drop_punctuation)
+            return cls(name, settings.drop_punctuation)
         from gramlet.text.jieba import read_user_dictionary
 
         words = read_user_dictionary(settings.user_dictionary, encoding)
-        return cls(settings.tokenizer, settings.drop_punctuation, words)
+        return cls(name, settings.drop_punctuation, words)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self.drop_punctuation, self.user_words, self.version)
@@ -131,7 +131,9 @@ def _normalized(rules: Rules, texts: Texts) -> Texts:
 def _normalize_all(rules: Rules, texts: Texts, out: Texts) -> None:
     for text in range(len(texts.offsets) - 1):
         start, stop = texts.offsets[text], texts.offsets[text + 1]
-        out.offsets[text + 1] = normalize(rules, texts.data, start, stop, out.data, out.offsets[text])
+        out.offsets[text + 1] = normalize(
+            rules, texts.data, start, stop, out.data, out.offsets[text]
+        )
 
 
 @kernel
@@ -146,7 +148,9 @@ def _find_tokens(rules: Rules, text: Bytes, stop: int, bounds: Ints) -> int:
 
 
 @inline
-def normalize(rules: Rules, text: Bytes, start: int, stop: int, out: Bytes, end: Number) -> Number:
+def normalize(
+    rules: Rules, text: Bytes, start: Number, stop: int, out: Bytes, end: Number
+) -> Number:
     """Append `text[start:stop]` to `out[:end]` in the form that tokens take. Return the new end."""
     if rules.normalization == _FOLD:
         return fold(rules.tables, text, start, stop, out, end)

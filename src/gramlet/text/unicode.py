@@ -45,22 +45,22 @@ def tables() -> Tables:
 
 
 @inline
-def _entry(tables: Tables, code: int) -> Number:
+def _entry(tables: Tables, code: Number) -> Number:
     return np.int64(tables.entries[tables.pages[code >> 7] + (code & 127)])
 
 
 @inline
-def kind_of(tables: Tables, code: int) -> Number:
+def kind_of(tables: Tables, code: Number) -> Number:
     return _entry(tables, code) & 7
 
 
 @inline
-def _order(tables: Tables, code: int) -> Number:
+def _order(tables: Tables, code: Number) -> Number:
     return _entry(tables, code) >> ORDER_SHIFT & 255
 
 
 @inline
-def decode(text: Bytes, at: int, stop: int) -> tuple[Number, int]:
+def decode(text: Bytes, at: int, stop: int) -> tuple[Number, Number]:
     """Return the code point at `at`, and where the next starts. A stray byte gives U+FFFD."""
     lead = np.int64(text[at])
     if lead < 0x80:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,18 +49,29 @@ class Vocabulary:
     def take(self, ids: Ids | Ints) -> "Vocabulary":
         return Vocabulary(self.texts.take(ids), self.counts[ids])
 
+    def distinct(self) -> "Vocabulary":
+        """Return the words less any repeats."""
+        return self.take(np.flatnonzero(self.ids(self.texts) == np.arange(len(self))))
+
     def merged(self, other: "Vocabulary") -> "Vocabulary":
         """Return these words and then the new ones of `other`, with the counts of both added."""
         ids = self.ids(other.texts)
         new = other.take(np.flatnonzero(ids < 0))
         counts = np.concatenate([self.counts, new.counts])
-        counts[ids[ids >= 0]] += other.counts[ids >= 0]
+        np.add.at(counts, ids[ids >= 0], other.counts[ids >= 0])
         return Vocabulary(self.texts.followed_by(new.texts), counts)
 
     def by_count(self, min_count: int = 0) -> "Vocabulary":
         """Return the words seen at least `min_count` times, commonest first."""
         order = np.argsort(-self.counts, kind="stable")
         return self.take(order[self.counts[order] >= min_count])
+
+
+class _Growing(NamedTuple):
+    table: Ints
+    words: Texts
+    counts: Ints
+    size: int
 
 
 class VocabularyBuilder:
@@ -83,9 +95,8 @@ class VocabularyBuilder:
             self._words = self._words._replace(data=_enlarged(self._words.data, 2 * needed))
         text, at = 0, texts.offsets[0]
         while True:
-            text, at, self._size = _add_tokens(
-                rules, texts, text, at, ids, offsets, self._table, self._words, self._counts, self._size
-            )  # fmt: skip
+            known = _Growing(self._table, self._words, self._counts, self._size)
+            text, at, self._size = _add_tokens(rules, texts, text, at, ids, offsets, known)
             if text == texts.size:
                 return ids[: offsets[-1]], offsets
             room = 2 * len(self._counts)
@@ -164,7 +175,8 @@ def prefetch_word(table: Ints, key: Number) -> None:
 def _find_all(table: Ints, words: Texts, ids: Ids, insert: bool) -> None:
     data, offsets = words
     for word in range(len(ids)):
-        if (soon := word + _AHEAD) < len(ids):
+        soon = word + _AHEAD
+        if soon < len(ids):
             prefetch_word(table, fingerprint(data, offsets[soon], offsets[soon + 1]))
         key = fingerprint(data, offsets[word], offsets[word + 1])
         slot = slot_of(table, key)
@@ -181,12 +193,10 @@ def _add_tokens(
     at: Number,
     ids: Ids,
     offsets: Ints,
-    table: Ints,
-    words: Texts,
-    counts: Ints,
-    size: int,
+    known: _Growing,
 ) -> tuple[int, int, int]:
     """Go on from byte `at` of `text` until done or out of room. Return the same, and the size."""
+    table, words, counts, size = known
     while text < len(offsets) - 1:
         stop = texts.offsets[text + 1]
         count = max(offsets[text], offsets[text + 1])

@@ -80,6 +80,20 @@ def is_table(source: Source, settings: InputSettings) -> bool:
     return is_frame(source)
 
 
+def applicable(settings: InputSettings, source: Source, main: Source) -> InputSettings:
+    """Return what `source` can use of the settings that were given for `main`."""
+    paths = _paths(source)
+    if paths and not is_table(source, InputSettings()) and is_table(main, InputSettings()):
+        return InputSettings(encoding=settings.encoding, label_prefix=settings.label_prefix)
+    if paths:
+        return settings
+    if is_frame(source):
+        return replace(settings, format=None, encoding="utf-8")
+    return InputSettings(
+        label_prefix=settings.label_prefix, label_separator=settings.label_separator
+    )
+
+
 def source_name(source: Source) -> str:
     """Return what messages call `source`."""
     names = [path_name(path) for path in _paths(source)]

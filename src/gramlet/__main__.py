@@ -1,0 +1,3 @@
+from gramlet.cli.main import main
+
+main()

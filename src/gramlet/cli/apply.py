@@ -1,0 +1,102 @@
+"""Commands that apply a model to texts: a line in, a line out."""
+
+from dataclasses import asdict, replace
+
+import gramlet
+from gramlet.cli.options import DEFAULT_READING, File, Json, K, Model, Reading, Threads, Threshold
+from gramlet.cli.output import shown, write, write_json, write_table
+from gramlet.errors import check_number
+
+
+def predict(
+    model: Model,
+    /,
+    *files: File,
+    k: K = 1,
+    threshold: Threshold = 0.0,
+    json: Json = False,
+    threads: Threads = None,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Print each text's likeliest labels and their probabilities, separated by tabs.
+
+    Args:
+        files: Texts, one to a line or row. Default: standard input.
+    """
+    import orjson
+
+    classifier = gramlet.load(model)
+    classifier.predict_batch([], k, threshold, threads=threads)  # Refuses bad options at once.
+    # JSON has no way to hold bytes that are not UTF-8.
+    names = [
+        name.encode(errors="replace").decode() if json else shown(name)
+        for name in classifier.labels
+    ]
+    for batch in classifier.read(files or "-", reading):
+        answers = classifier.rank(batch.texts, k, threshold, threads).pairs(names)
+        if json:
+            rows = (zip(*pairs, strict=True) if pairs else ((), ()) for pairs in answers)
+            lines = [
+                orjson.dumps({"labels": labels, "probabilities": values}) for labels, values in rows
+            ]
+            write(b"\n".join(lines) + b"\n")
+        else:
+            write(
+                "".join(
+                    [
+                        "\t".join([f"{name}\t{p:.4f}" for name, p in pairs]) + "\n"
+                        for pairs in answers
+                    ]
+                )
+            )
+
+
+def embed(
+    model: Model,
+    /,
+    *files: File,
+    json: Json = False,
+    threads: Threads = None,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Print each text's vector.
+
+    Args:
+        files: Texts, one to a line or row. Default: standard input.
+    """
+    import orjson
+
+    embedder = gramlet.load(model)
+    for batch in embedder.read(files or "-", reading):
+        vectors = embedder.embed(batch.texts, threads=threads)
+        rows = orjson.dumps(vectors, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+        if json:
+            write(b'{"vector":[' + rows.replace(b"],[", b']}\n{"vector":[') + b"]}\n")
+        else:
+            write(rows.replace(b"],[", b"\n").replace(b",", b" ") + b"\n")
+
+
+def explain(
+    model: Model, /, *texts: str, label: str | None = None, top: int = 10, json: Json = False
+) -> None:
+    """Show the words and word pairs behind a prediction.
+
+    Args:
+        texts: The texts to explain. Default: the lines of standard input.
+        label: The label to explain. Default: the likeliest.
+        top: How many features to show: those that weigh most, for or against.
+    """
+    check_number("top", top, 1, 10**9)
+    classifier = gramlet.load(model)
+    lines = (
+        text for batch in classifier.read("-", DEFAULT_READING) for text in batch.texts.strings()
+    )
+    for text in texts or lines:
+        explanation = classifier.explain(text, label)
+        heaviest = set(sorted(explanation.features, key=lambda feature: -abs(feature[1]))[:top])
+        features = [feature for feature in explanation.features if feature in heaviest]
+        if json:
+            write_json(asdict(replace(explanation, features=features)))
+        else:
+            write(f"{shown(explanation.label)}\t{explanation.probability:.4f}\n")
+            write_table(("", f"{weight:+.3f}", name) for name, weight in features)

@@ -1,0 +1,54 @@
+"""Commands that run on the sample inside the package."""
+
+import tempfile
+from pathlib import Path
+
+import gramlet
+from gramlet import sample
+from gramlet.cli.evaluate import write_evaluation
+from gramlet.cli.output import write, write_table
+
+_QUESTIONS = [
+    "Why is there an extra fee on my invoice?",
+    "The app crashes when I open it",
+    "我的快递三天没有更新了",
+    "衣服太小了，想退货",
+]
+
+
+def demo() -> None:
+    """Train, evaluate and use a classifier on a small English and Chinese sample."""
+    write("The sample: customer messages, model-written and model-labelled.\n")
+    write("\n$ gramlet train classifier train.txt -o demo.gramlet\n")
+    model = gramlet.Classifier.train(sample.TRAIN, threads=1)
+    write(f"labels: {', '.join(model.labels)}\n")
+    write("\n$ gramlet evaluate demo.gramlet test.txt\n")
+    write_evaluation(model.evaluate(sample.TEST))
+    write("\n$ gramlet predict demo.gramlet\n")
+    answers = zip(model.predict_batch(_QUESTIONS), _QUESTIONS, strict=True)
+    write_table((*answer[0], question) for answer, question in answers)
+    write(f"\nThe sample is in {sample.TRAIN.parent}\n")
+
+
+def warm_up() -> None:
+    """Compile every kernel now, so that no later command has to.
+
+    They are kept in $GRAMLET_CACHE, or else ~/.cache/gramlet, for this kind of processor.
+    """
+    from gramlet.engine.cache import cache_folder
+    from gramlet.formats.files import check_writable
+
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    check_writable(cache_folder() / "kernel")
+    with tempfile.TemporaryDirectory() as name:
+        table, vectors, saved = (Path(name, file) for file in ("a.csv", "a.vec", "a.bin"))
+        table.write_text('text,label\n"one, two",a\nthree,b\n')
+        vectors.write_text("1 2\none 0.5 1\n")
+        gramlet.Classifier.train(table, valid=table, loss="sampled", pretrained=vectors)
+        gramlet.Classifier.train(sample.TRAIN).explain(_QUESTIONS[0])
+        small = gramlet.Classifier.train(
+            sample.TRAIN, preset="fasttext", loss="hierarchical", dim=4
+        )
+        small.compress().save(saved)
+        gramlet.load(saved).evaluate(sample.TEST)
+    write(f"kernels are ready in {cache_folder()}\n")

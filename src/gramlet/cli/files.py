@@ -1,0 +1,54 @@
+"""Commands that look at a model file, or make another from it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import gramlet
+from gramlet.cli.options import DEFAULT_READING, File, Json, Model, Output, Reading, keywords
+from gramlet.cli.output import check_destination, save, write_json, write_table
+from gramlet.models.classifier.settings import CompressionSettings, check_output
+
+_DEFAULT_COMPRESSION = CompressionSettings()
+
+
+def compress(
+    model: Model,
+    /,
+    *files: File,
+    output: Output,
+    json: Json = False,
+    settings: Annotated[CompressionSettings, Parameter(name="*")] = _DEFAULT_COMPRESSION,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Make a model small, by pruning and quantising its rows.
+
+    Args:
+        files: The labelled text that it was trained on. If given, the rows kept are trained again.
+    """
+    check_destination(output, *files)
+    large = gramlet.load(model)
+    facts = large.info()
+    check_output(output, facts["preset"], facts["tokenizer"], facts["drop_punctuation"])
+    save(large.compress(files or None, **keywords(settings, reading)), output, json)
+
+
+def convert(model: Model, /, output: Output, *, json: Json = False) -> None:
+    """Write a model in the format that the output's extension names."""
+    check_destination(output)
+    save(gramlet.load(model), output, json)
+
+
+def info(model: Model, /, *, json: Json = False) -> None:
+    """Describe a model."""
+    facts = {**gramlet.load(model).info(), "bytes": Path(model).stat().st_size}
+    if json:
+        write_json(facts)
+        return
+    labels, settings = facts.pop("labels"), facts.pop("settings")
+    del facts["history"]
+    facts["subwords"] = facts["subwords"] and "{}-{}".format(*facts["subwords"])
+    facts["labels"] = f"{len(labels)}: " + ", ".join(labels[:10]) + ", ..." * (len(labels) > 10)
+    facts |= {name: str(value) for name, value in settings.items() if name not in facts}
+    write_table((name.replace("_", " "), value) for name, value in facts.items())

@@ -1,0 +1,74 @@
+"""Printing results, and saving models."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gramlet.errors import InputError
+
+if TYPE_CHECKING:
+    from gramlet import Classifier
+
+_CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
+
+
+def shown(text: object) -> str:
+    """Return a user's text with control characters escaped, so that it keeps to its column."""
+    return str(text).translate(_CONTROLS)
+
+
+def write(text: str | bytes) -> None:
+    """Write to standard output at once, in UTF-8 whatever the locale."""
+    sys.stdout.buffer.write(
+        text.encode(errors="surrogateescape") if isinstance(text, str) else text
+    )
+    sys.stdout.buffer.flush()
+
+
+def write_json(value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False)
+    write(text.encode(errors="backslashreplace") + b"\n")
+
+
+def write_table(rows: Iterable[Sequence[Any]]) -> None:
+    """Write rows in aligned columns."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        write("  ".join(padded).rstrip() + "\n")
+
+
+def _cell(value: Any) -> str:
+    return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else shown(value)
+
+
+def _width(text: str) -> int:
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def check_destination(path: str, *inputs: Any) -> None:
+    """Raise before any work is done if `path` cannot be written, or is one of the `inputs`."""
+    from gramlet.formats.files import check_writable
+
+    check_writable(path)
+    if Path(path).exists() and any(
+        Path(each).exists() and Path(each).samefile(path) for each in inputs if each
+    ):
+        raise InputError(f"{path} is one of the inputs; write the model to another file")
+
+
+def save(model: "Classifier", path: str, json: bool, **more: Any) -> None:
+    """Save a model and say so."""
+    model.save(path)
+    size = Path(path).stat().st_size
+    if json:
+        write_json({"model": path, "bytes": size, **model.info(), **more})
+    else:
+        write(f"saved {shown(path)}: {len(model.labels):,} labels, {size / 1e6:,.2f} MB\n")

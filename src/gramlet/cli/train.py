@@ -1,0 +1,131 @@
+"""Commands that train a model."""
+
+import shlex
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+import gramlet
+from gramlet.cli.options import DEFAULT_READING, File, Json, Output, Reading, keywords
+from gramlet.cli.output import check_destination, save, write
+from gramlet.errors import InputError
+from gramlet.models.classifier.settings import ClassifierSettings
+
+if TYPE_CHECKING:
+    from gramlet import Classifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Flags(ClassifierSettings):
+    """The settings that take more than text in Python take only text here."""
+
+    subwords: Annotated[str, Parameter(show_default=False)] = "auto"
+    """The lengths of character n-grams, such as 3-6. Default: 3-5 (none)."""
+    class_weights: str | None = None
+    """balanced, or weights for some labels, such as spam=5,other=0.5."""
+    pretrained: str | None = None
+    """Word vectors to start from: a .vec file, or fastText's .bin."""
+
+
+_MODEL = Group("Model (in brackets: the fasttext preset's default)", sort_key=1)
+_Settings = Annotated[_Flags, Parameter(name="*", group=_MODEL)]
+_NoSubwords = Annotated[bool, Parameter(group=_MODEL, help="Use no character n-grams.")]
+_DEFAULTS = _Flags()
+_TUNED = ("loss", "dim", "epochs", "learning_rate", "word_ngrams", "dropout", "weight_decay")
+
+
+def classifier(
+    *files: File,
+    output: Output,
+    valid: str | None = None,
+    start_from: str | None = None,
+    json: Json = False,
+    settings: _Settings = _DEFAULTS,
+    no_subwords: _NoSubwords = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Train a text classifier.
+
+    Args:
+        files: Labelled text in fastText's format, CSV, TSV, JSON Lines or Parquet.
+        valid: Labelled text on which to judge each epoch. The best is kept.
+        start_from: A classifier to train further. The files may bring new labels.
+    """
+    chosen = _checked(settings, no_subwords, files, output, valid)
+    model = gramlet.Classifier.train(
+        files,
+        valid=valid,
+        start_from=gramlet.load(start_from) if start_from else None,
+        on_epoch=_write_epoch if valid and not json else None,
+        **keywords(chosen, reading),
+    )
+    save(_as_named(model, output, chosen), output, json)
+
+
+def tune(
+    *files: File,
+    output: Output,
+    valid: str | None = None,
+    seconds: float = 60,
+    max_size: str | None = None,
+    json: Json = False,
+    settings: _Settings = _DEFAULTS,
+    no_subwords: _NoSubwords = False,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Search for a classifier's best settings. Those that you give stay fixed.
+
+    Args:
+        files: Labelled text, as for train.
+        valid: Labelled text on which to judge each trial. Default: a fifth of the files.
+        seconds: The time budget.
+        max_size: Compress the winner if it is larger than this, such as 2MB.
+    """
+    chosen = _checked(settings, no_subwords, files, output, valid)
+    model = gramlet.Classifier.tune(
+        files, valid=valid, seconds=seconds, max_size=max_size, **keywords(chosen, reading)
+    )
+    outcome = model.parameters.record["tuning"]
+    if not json:
+        write(f"best of {outcome['trials']} trials: valid P@1 {outcome['valid_precision']:.4f}\n")
+        write(_as_flags(model.settings) + "\n")
+    save(_as_named(model, output, chosen), output, json, **outcome)
+
+
+def _checked(
+    settings: ClassifierSettings,
+    no_subwords: bool,
+    files: tuple[str, ...],
+    output: str,
+    valid: str | None,
+) -> ClassifierSettings:
+    if not files:
+        raise InputError("name at least one file to train on, or - for standard input")
+    if no_subwords and settings.sets("subwords"):
+        raise InputError("give either --subwords or --no-subwords, not both")
+    settings = (replace(settings, subwords=None) if no_subwords else settings).for_output(output)
+    check_destination(output, *files, valid, settings.pretrained, settings.user_dictionary)
+    return settings
+
+
+def _as_named(model: "Classifier", output: str, settings: ClassifierSettings) -> "Classifier":
+    if output.lower().endswith(".ftz") and not model.info()["quantized"]:
+        return model.compress(threads=settings.threads, seed=settings.seed)
+    return model
+
+
+def _write_epoch(figures: dict[str, float]) -> None:
+    write(
+        f"epoch {figures['epoch']}: loss {figures['loss']:.4f}, valid loss "
+        f"{figures['valid_loss']:.4f}, valid P@1 {figures['valid_precision']:.4f}\n"
+    )
+
+
+def _as_flags(settings: dict[str, Any]) -> str:
+    flags = [
+        f"--{name.replace('_', '-')} {shlex.quote(str(settings[name]))}"
+        for name in ("preset", *_TUNED)
+    ]
+    lengths = settings.get("subwords")
+    return " ".join([*flags, "--subwords {}-{}".format(*lengths) if lengths else "--no-subwords"])

@@ -1,1 +1,0 @@
-"""Evaluations, one task to a module."""

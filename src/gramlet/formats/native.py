@@ -1,0 +1,149 @@
+"""gramlet's own file: safetensors, with a JSON description under one metadata key."""
+
+import errno
+import json
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gramlet.engine.arrays import Bytes
+from gramlet.errors import InputError
+from gramlet.formats.files import DamagedError, array_at, replacing, require
+from gramlet.formats.matrices import CENTROIDS, Matrix, Quantized
+from gramlet.text.sources.streams import FilePath
+from gramlet.text.texts import Texts
+from gramlet.text.tokenizer import Tokenizer
+from gramlet.text.tokenizer_settings import TokenizerName
+from gramlet.text.vocabulary import Vocabulary
+
+VERSION = 1
+
+Value = TypeVar("Value")
+
+_KEY = "gramlet"
+_DTYPES = {"U8": "u1", "I32": "<i4", "U32": "<u4", "I64": "<i8", "F32": "<f4"}
+
+
+@dataclass(frozen=True)
+class NativeFile:
+    kind: str
+    description: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+    def value(self, name: str, kind: type[Value]) -> Value:
+        """Return an entry of the description after checking its type."""
+        if not isinstance(value := self.description.get(name), kind):
+            raise DamagedError(f"its {name} is {value!r}")
+        return value
+
+    def tokenizer(self) -> Tokenizer:
+        match self.description.get("tokenizer"):
+            case {
+                "name": str(name),
+                "drop_punctuation": bool(drop),
+                "user_words": list(words),
+                "version": int(version),
+            }:
+                return Tokenizer(cast(TokenizerName, name), drop, tuple(map(str, words)), version)
+        raise DamagedError("its tokenizer is unreadable")
+
+    def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+        """Return an array after checking its type and shape. `None` stands for any length."""
+        require(name in self.arrays, f"it has no array {name}")
+        array = self.arrays[name]
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, actual) for wanted, actual in zip(shape, array.shape, strict=True)
+        )
+        require(array.dtype == dtype and fits, f"{name} is {array.dtype} of shape {array.shape}")
+        return array
+
+    def matrix(self, name: str, rows: int, dim: int | None) -> Matrix:
+        quantized = name not in self.arrays
+        values_name, length = (f"{name}.centroids", CENTROIDS) if quantized else (name, rows)
+        values = self.array(values_name, np.float32, length, dim)
+        require(values.shape[1], f"{name} has no columns")
+        if not quantized:
+            return values
+        (width,) = self.array(f"{name}.width", np.int32, 1).tolist()
+        require(width > 0, f"{name} has pieces of width {width}")
+        codes = self.array(f"{name}.codes", np.uint8, rows, -(-values.shape[1] // width))
+        if f"{name}.norms" not in self.arrays:
+            return Quantized(codes, values, width)
+        norm_codes = self.array(f"{name}.norm_codes", np.uint8, rows)
+        norms = self.array(f"{name}.norms", np.float32, CENTROIDS)
+        return Quantized(codes, values, width, norm_codes, norms)
+
+    def vocabulary(self, name: str) -> Vocabulary:
+        counts = self.array(f"{name}.counts", np.int64, None)
+        data = self.array(f"{name}.bytes", np.uint8, None)
+        offsets = self.array(f"{name}.offsets", np.int64, len(counts) + 1)
+        ascending = (offsets[1:] >= offsets[:-1]).all()
+        require(ascending and offsets[0] == 0 and offsets[-1] == len(data), f"{name} overlap")
+        require((counts >= 0).all(), f"{name} have negative counts")
+        return Vocabulary(Texts(data, offsets), counts)
+
+
+def vocabulary_arrays(name: str, vocabulary: Vocabulary) -> dict[str, NDArray[Any]]:
+    data, offsets = vocabulary.texts
+    return {
+        f"{name}.bytes": data[offsets[0] : offsets[-1]],
+        f"{name}.offsets": offsets - offsets[0],
+        f"{name}.counts": vocabulary.counts,
+    }
+
+
+def matrix_arrays(name: str, matrix: Matrix) -> dict[str, NDArray[Any]]:
+    if not isinstance(matrix, Quantized):
+        return {name: matrix}
+    parts = {**vars(matrix), "width": np.array([matrix.width], np.int32)}
+    return {f"{name}.{part}": array for part, array in parts.items() if array is not None}
+
+
+def is_native(data: Bytes) -> bool:
+    return data[8:10].tobytes() == b'{"'
+
+
+def read_native(data: Bytes, path: FilePath) -> NativeFile:
+    """Return views of a mapped file's arrays; the library's own readers would copy them."""
+    (size,) = struct.unpack("<Q", array_at(data, 0, np.uint8, 8).data)
+    text = array_at(data, 8, np.uint8, size).tobytes()
+    try:
+        header = json.loads(text)
+        metadata = header.pop("__metadata__", {})
+        if _KEY not in metadata:
+            raise InputError(f"{path} is a safetensors file, but not a gramlet model")
+        description = json.loads(metadata[_KEY])
+        if (version := description.pop("version")) != VERSION:
+            raise InputError(f"{path} has format version {version}; upgrade gramlet to open it")
+        arrays = {
+            name: array_at(
+                data,
+                8 + size + entry["data_offsets"][0],
+                _DTYPES[entry["dtype"]],
+                math.prod(entry["shape"]),
+            ).reshape(entry["shape"])
+            for name, entry in header.items()
+        }
+        return NativeFile(str(description.pop("kind")), description, arrays)
+    except (InputError, DamagedError):
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise DamagedError(f"its header is unreadable: {error!r}") from error
+
+
+def write_native(file: NativeFile, path: FilePath) -> None:
+    from safetensors import SafetensorError
+    from safetensors.numpy import save_file
+
+    description = json.dumps({"version": VERSION, "kind": file.kind, **file.description})
+    # The library saves other layouts wrongly, and says nothing.
+    arrays = {name: np.ascontiguousarray(array) for name, array in file.arrays.items()}
+    with replacing(path) as draft:
+        try:
+            save_file(arrays, draft, {_KEY: description})
+        except SafetensorError as error:
+            raise OSError(errno.EIO, str(error)) from error

@@ -1,0 +1,187 @@
+"""How well predicted labels match the right ones."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramlet.engine.arrays import Flags, Ids, Ints, offsets_of
+from gramlet.errors import InputError, check_number
+from gramlet.protocols import Predicts
+from gramlet.text.sources.batch import Batch
+from gramlet.text.texts import Texts
+
+_CALIBRATION_BINS = 15
+_CONFUSIONS = 20
+
+
+@dataclass(frozen=True)
+class LabelFigures:
+    precision: float | None  # None where the label was never predicted
+    recall: float | None  # None where no example has it
+    f1: float
+    examples: int
+
+
+@dataclass(frozen=True)
+class Confusion:
+    label: str
+    predicted: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures for the `k` likeliest labels of each text that reach `threshold`."""
+
+    examples: int
+    k: int
+    threshold: float
+    precision: float | None
+    """Right labels among those predicted, or None if nothing passed the threshold."""
+    recall: float
+    """Right labels predicted, among all that the examples have, unknown to the model or not."""
+    answered: float
+    """The share of texts that got any label."""
+    calibration_error: float
+    """The mean gap between the top probability and how often it is right, over 15 bins."""
+    labels: dict[str, LabelFigures]
+    confusions: list[Confusion]
+    """The commonest wrong first answers."""
+    unknown_labels: list[str]
+    """Labels of the examples that the model does not have."""
+    out_of_scope: int | None = None
+    rejected: int | None = None
+    """How many of the out-of-scope texts got no label."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class _Answers(NamedTuple):
+    """A model's `k` answers for each text, with no threshold, beside the texts' own labels."""
+
+    predicted: Ids
+    probabilities: NDArray[np.float64]
+    right: Flags
+    known: Flags  # whether the text has a feature that the model knows
+    gold: Ints
+    gold_offsets: Ints
+
+
+def evaluate_labels(
+    model: Predicts,
+    batches: Iterable[Batch],
+    *,
+    k: int = 1,
+    threshold: float = 0.0,
+    precision: float | None = None,
+    out_of_scope: Iterable[Texts] | None = None,
+    threads: int | None = None,
+) -> Evaluation:
+    """Return the figures at `threshold`, or at the lowest threshold that reaches `precision`."""
+    check_number("threshold", threshold, 0, 1)
+    check_number("precision", precision, 0, 1)
+    if threshold and precision is not None:
+        raise InputError("give either a threshold or a precision to find one for, not both")
+    numbers = {name: number for number, name in enumerate(model.labels)}
+    answers = _answer(model, batches, numbers, k, threads)
+    if precision is not None:
+        threshold = _threshold_for(answers, precision)
+    evaluation = _figures(answers, list(numbers), len(model.labels), threshold)
+    if out_of_scope is None:
+        return evaluation
+    firsts = [model.rank(texts, 1, threshold, threads).labels[:, 0] for texts in out_of_scope]
+    rejected = sum(int((labels < 0).sum()) for labels in firsts)
+    return replace(evaluation, out_of_scope=sum(map(len, firsts)), rejected=rejected)
+
+
+def _answer(
+    model: Predicts, batches: Iterable[Batch], numbers: dict[str, int], k: int, threads: int | None
+) -> _Answers:
+    """Labels that the model lacks are added to `numbers`."""
+    parts = []
+    for batch in batches:
+        predicted, probabilities, known = model.rank(batch.texts, k, 0.0, threads)
+        gold = np.array([numbers.setdefault(name, len(numbers)) for name in batch.labels.strings()])
+        texts = np.arange(len(predicted))
+        pairs = np.unique(np.repeat(texts, np.diff(batch.label_offsets)) << 32 | gold)
+        right = np.isin(texts[:, None] << 32 | predicted, pairs)
+        sizes = np.bincount(pairs >> 32, minlength=len(texts))
+        parts.append((predicted, probabilities, right, known, pairs & 0xFFFFFFFF, sizes))
+    predicted, probabilities, right, known, gold, sizes = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
+    return _Answers(predicted, probabilities, right, known, gold, offsets_of(sizes))
+
+
+def _threshold_for(answers: _Answers, wanted: float) -> float:
+    if answers.right.mean() >= wanted:
+        return 0.0
+    values, right = (
+        answers.probabilities[answers.known].ravel(),
+        answers.right[answers.known].ravel(),
+    )
+    order = np.argsort(-values)
+    values, precisions = values[order], np.cumsum(right[order]) / np.arange(1, len(order) + 1)
+    cuts = np.flatnonzero(np.diff(values, append=0))  # A threshold cannot part equal values.
+    if not len(reaching := cuts[precisions[cuts] >= wanted]):
+        best = precisions[cuts].max(initial=0)
+        raise InputError(f"no threshold gives a precision of {wanted:g}; the best is {best:.4f}")
+    lowest, below = values[reaching[-1]], values[reaching[-1] + 1 :].max(initial=0)
+    # The shortest decimal that selects the same answers survives being printed and typed in.
+    rounded = (float(np.floor(lowest * 10**digits) / 10**digits) for digits in range(1, 17))
+    return next((value for value in rounded if below < value <= lowest), float(lowest))
+
+
+def _figures(
+    answers: _Answers, names: list[str], model_labels: int, threshold: float
+) -> Evaluation:
+    passed = (answers.probabilities >= threshold) & (answers.predicted >= 0)
+    passed &= answers.known[:, None] | (threshold == 0)
+    made, hits, wanted = (
+        np.bincount(labels, minlength=len(names)).tolist()
+        for labels in (
+            answers.predicted[passed],
+            answers.predicted[passed & answers.right],
+            answers.gold,
+        )
+    )
+    labels = {
+        name: LabelFigures(
+            _share(hit, guesses), _share(hit, gold), 2 * hit / (guesses + gold), gold
+        )
+        for name, guesses, hit, gold in zip(names, made, hits, wanted, strict=True)
+        if guesses or gold
+    }
+    wrong = np.flatnonzero(passed[:, 0] & ~answers.right[:, 0])
+    confusions = Counter(
+        (names[label], names[answers.predicted[text, 0]])
+        for text in wrong
+        for label in answers.gold[answers.gold_offsets[text] : answers.gold_offsets[text + 1]]
+    )
+    return Evaluation(
+        examples=len(passed),
+        k=passed.shape[1],
+        threshold=threshold,
+        precision=_share(sum(hits), sum(made)),
+        recall=sum(hits) / sum(wanted),
+        answered=float(passed[:, 0].mean()),
+        calibration_error=calibration_error(answers.probabilities[:, 0], answers.right[:, 0]),
+        labels=labels,
+        confusions=[Confusion(*pair, count) for pair, count in confusions.most_common(_CONFUSIONS)],
+        unknown_labels=names[model_labels:],
+    )
+
+
+def calibration_error(probabilities: NDArray[np.float64], right: Flags) -> float:
+    """Return the expected calibration error (Naeini, Cooper and Hauskrecht 2015)."""
+    bins = np.minimum(probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int64)
+    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

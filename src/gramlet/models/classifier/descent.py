@@ -1,0 +1,139 @@
+"""Lock-free stochastic gradient descent over bags of rows."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Ints, Number, aligned_zeros
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.random import random_below, random_state
+from gramlet.engine.simd import LANES, padded, prefetch
+from gramlet.engine.threads import in_threads, spans
+from gramlet.models.classifier.bags import Bags, Scratch, new_scratch, unpack
+from gramlet.models.classifier.examples import Targets
+from gramlet.models.outputs import ONE_VS_ALL, Errors, OutputLayer, Teaching, learn, new_scores
+from gramlet.models.tables import clear, dot, pool, push
+
+_FIRST_SQUARES = np.float32(0.01)
+
+
+class Lesson(NamedTuple):
+    """What all threads share. They change `table` and `layer.weights` in place."""
+
+    bags: Bags
+    targets: Targets
+    weights: Floats
+    table: Floats
+    dim: int
+    layer: OutputLayer
+    teaching: Teaching
+    dropout: np.float32
+    adaptive: bool  # Adagrad on all of a text's labels, or else plain steps on one at random
+    output_rate: np.float32  # if adaptive, how far one error may move a score
+
+
+class Desk(NamedTuple):
+    """One thread's working memory."""
+
+    scratch: Scratch
+    pooled: Floats
+    kept: Floats
+    errors: Errors
+
+
+def new_desk(lesson: Lesson, weight_decay: float, generator: np.random.Generator) -> Desk:
+    pooled, kept, gradient = aligned_zeros(3, padded(lesson.dim))
+    kept[: lesson.dim], kept[lesson.dim :] = 1 - weight_decay, 1
+    errors = Errors(new_scores(lesson.layer), gradient, random_state(generator))
+    return Desk(new_scratch(lesson.bags), pooled, kept, errors)
+
+
+@kernel
+def descend(lesson: Lesson, desk: Desk, order: Ints, first_rate: float, last_rate: float) -> float:
+    """Take a step for each text in `order`, and return the sum of their weighted losses."""
+    table, scratch, errors, loss = lesson.table, desk.scratch, desk.errors, 0.0
+    for visit in range(len(order)):
+        _prefetch_coming(lesson, order, visit)
+        text, weight = order[visit], lesson.weights[order[visit]]
+        rate = np.float32(first_rate + (last_rate - first_rate) * visit / len(order))
+        first, stop = lesson.targets.offsets[text], lesson.targets.offsets[text + 1]
+        if not lesson.adaptive and lesson.layer.loss != ONE_VS_ALL:
+            first += random_below(errors.random, stop - first)
+            stop = first + 1
+
+        count = unpack(lesson.bags, text, lesson.dropout, errors.random, scratch)
+        clear(desk.pooled)
+        pool(table, lesson.dim, scratch.rows, scratch.weights, count, desk.pooled)
+        output_rate = rate
+        if lesson.adaptive:
+            output_rate = lesson.output_rate / (np.float32(1) + dot(desk.pooled, desk.pooled))
+        labels = lesson.targets.labels[first:stop]
+        loss += weight * learn(
+            lesson.layer, lesson.teaching, desk.pooled, labels, weight * output_rate, errors
+        )
+
+        squared = dot(errors.gradient, errors.gradient)
+        if squared == 0:
+            continue
+        for place in range(np.uint64(count)):
+            step = weight * scratch.weights[place]
+            if lesson.adaptive:
+                row = np.uint64(scratch.rows[place])
+                squares = table[row, np.uint64(lesson.dim)] + step * step * squared
+                table[row, np.uint64(lesson.dim)] = squares
+                step *= table[row, np.uint64(lesson.dim + 1)] / math.sqrt(squares + _FIRST_SQUARES)
+            scratch.weights[place] = rate * step
+        push(table, scratch.rows, scratch.weights, count, errors.gradient, desk.kept)
+    return loss
+
+
+@inline
+def _prefetch_coming(lesson: Lesson, order: Ints, visit: int) -> None:
+    if visit + 2 < len(order):
+        texts, soon, later = lesson.bags.texts, order[visit + 1], order[visit + 2]
+        prefetch(texts.offsets, later)
+        prefetch(lesson.targets.offsets, later)
+        prefetch(lesson.weights, soon)
+        prefetch(lesson.targets.labels, lesson.targets.offsets[soon])
+        start = texts.offsets[soon]
+        for entry in range(start, min(texts.offsets[soon + 1], start + 4 * LANES), LANES):
+            prefetch(texts.rows, entry)
+            prefetch(texts.weights, entry)
+
+
+def row_rates(lesson: Lesson, members: Ints, desks: list[Desk]) -> Floats | float:
+    """Return how fast each row should learn: faster where its feature says more about the label.
+
+    It is the idea of NBSVM (Wang and Manning 2012), applied to the steps and not to the features,
+    so that the model stays plain. With many labels the counts are too thin to help.
+    """
+    labels = len(lesson.layer.weights)
+    if labels > LANES:
+        return 1.0
+    counts = np.zeros((len(lesson.table), labels), np.float32)
+
+    def count(thread: int, span: tuple[int, int]) -> None:
+        _count_labels(lesson, desks[thread], members[slice(*span)], counts)
+
+    in_threads(
+        count, spans(len(members), 1 + 10**7 * len(members) // (lesson.bags.total + 1)), len(desks)
+    )
+    by_label = np.ascontiguousarray(counts.T)
+    seen, prior = by_label.sum(axis=0), by_label.sum(axis=1, dtype=np.float64)
+    prior = ((prior + 1) / (prior.sum() + labels)).astype(np.float32)[:, None]
+    shares = (by_label + 2 * prior) / (seen + 2)
+    divergence = (shares * np.log(shares / prior)).sum(axis=0) / -(prior * np.log(prior)).sum()
+    squares: Any = 0.02 + np.maximum(divergence, 0)
+    rates: Floats = np.sqrt(squares / np.average(squares, weights=seen + 1e-9))
+    return rates
+
+
+@kernel
+def _count_labels(lesson: Lesson, desk: Desk, texts: Ints, counts: Number) -> None:
+    targets = lesson.targets
+    for text in texts:
+        rows = unpack(lesson.bags, text, np.float32(0), desk.errors.random, desk.scratch)
+        for label in targets.labels[targets.offsets[text] : targets.offsets[text + 1]]:
+            for row in desk.scratch.rows[:rows]:
+                counts[np.uint64(row), np.uint64(label)] += lesson.weights[text]

@@ -1,0 +1,99 @@
+"""Labelled texts, tokenised."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Ids, Ints, offsets_of
+from gramlet.engine.progress import progress
+from gramlet.engine.spill import SpillingArray
+from gramlet.errors import InputError
+from gramlet.text.corpus import Corpus, CorpusBuilder
+from gramlet.text.sources.batch import Batch
+from gramlet.text.sources.read import Source, source_name
+from gramlet.text.tokenizer import Tokenizer
+from gramlet.text.vocabulary import Vocabulary, VocabularyBuilder
+
+
+class Targets(NamedTuple):
+    """Text `i` has the labels `labels[offsets[i]:offsets[i + 1]]`, none of them twice."""
+
+    labels: Ids
+    offsets: Ints
+
+    @property
+    def owners(self) -> Ints:
+        """The text that each of `labels` belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def renumbered(self, numbers: Ids) -> "Targets":
+        """Return the targets with each label's new number, less those whose number is -1."""
+        labels = numbers[self.labels]
+        return Targets(labels[labels >= 0], offsets_of(labels >= 0)[self.offsets])
+
+
+@dataclass(frozen=True)
+class Examples:
+    name: str
+    corpus: Corpus
+    labels: Vocabulary
+    targets: Targets
+    weights: Floats
+    members: Ints
+    """The texts that count. Parts of a split share everything else."""
+
+    def targets_among(self, labels: Vocabulary) -> Targets:
+        return self.targets.renumbered(labels.ids(self.labels.texts))
+
+    def split(self, size: int, seed: int) -> tuple[Self, Self]:
+        """Return all but `size` random examples, and those."""
+        shuffled = np.random.default_rng(seed).permutation(self.members)
+        rest, chosen = np.sort(shuffled[size:]), shuffled[:size]
+        return replace(self, members=rest), replace(self, members=chosen)
+
+    def weighted(self, class_weights: Mapping[str, float] | str | None) -> Self:
+        """Return the examples that have any weight, with weights that average 1."""
+        weights = self.weights.astype(np.float64)
+        if class_weights is not None:
+            each = self._label_weights(class_weights)[self.targets.labels]
+            weights *= np.add.reduceat(each, self.targets.offsets[:-1]) / np.diff(
+                self.targets.offsets
+            )
+        members = self.members[weights[self.members] > 0]
+        if not len(members):
+            raise InputError(f"{self.name}: every example has a weight of zero")
+        weights /= weights[members].mean()
+        return replace(self, weights=weights.astype(np.float32), members=members)
+
+    def _label_weights(self, class_weights: Mapping[str, float] | str) -> Floats:
+        if isinstance(class_weights, str):
+            return (1 / np.maximum(self.labels.counts, 1)).astype(np.float32)
+        names = {name.removeprefix("__label__"): weight for name, weight in class_weights.items()}
+        if strangers := names.keys() - set(self.labels.words):
+            raise InputError(
+                f"there is a class weight for {min(strangers)!r}, but {self.name} has no such label"
+            )
+        return np.array([names.get(name, 1) for name in self.labels.words], np.float32)
+
+
+def read_examples(batches: Iterable[Batch], tokenizer: Tokenizer, source: Source) -> Examples:
+    corpus, names = CorpusBuilder(tokenizer), VocabularyBuilder()
+    labels, sizes, weights = map(SpillingArray, (np.int32, np.int32, np.float32))
+    with progress("Reading") as advance:
+        for batch in batches:
+            corpus.add(batch.texts)
+            owners = Targets(np.empty(0, np.int32), batch.label_offsets).owners
+            pairs = np.sort(owners << 32 | names.add(batch.labels)[0])
+            pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+            labels.extend(pairs & 0xFFFFFFFF)
+            sizes.extend(np.bincount(pairs >> 32, minlength=batch.texts.size))
+            weights.extend(np.ones(batch.texts.size) if batch.weights is None else batch.weights)
+            advance(batch.texts.size)
+    targets = Targets(labels.finish(), offsets_of(sizes.finish()))
+    counted = Vocabulary(names.finish().texts, np.bincount(targets.labels))
+    everything = np.arange(len(sizes))
+    return Examples(
+        source_name(source), corpus.finish(), counted, targets, weights.finish(), everything
+    )

@@ -1,0 +1,183 @@
+"""The parameters that training starts from: fresh, on pretrained vectors, or an earlier model's."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, aligned_zeros
+from gramlet.engine.simd import padded
+from gramlet.engine.threads import spans, thread_count
+from gramlet.errors import InputError, spelt
+from gramlet.models.classifier.examples import Examples
+from gramlet.models.classifier.features import Features
+from gramlet.models.classifier.parameters import NO_TREE, Parameters
+from gramlet.models.classifier.pretrained import Pretrained
+from gramlet.models.classifier.selection import select_features
+from gramlet.models.classifier.settings import ClassifierSettings
+from gramlet.models.huffman import grafted, huffman_tree
+from gramlet.models.quantization import row_norms
+from gramlet.models.tables import dense
+from gramlet.text.buckets import bucket_rows
+from gramlet.text.ngrams import hashing
+from gramlet.text.tokenizer import Tokenizer
+
+WIDEST = 256
+"""Up to this many labels, each gets a column to itself. More share these through random codes."""
+
+_TABLE_BYTES = 135_000_000
+_PRETRAINED_LENGTH = 6
+
+
+def working_table(rows: int, dim: int, pooling: str) -> Floats:
+    """Return zeros to train in. With Adagrad, a row ends in its sum of squares and its own rate."""
+    return aligned_zeros(rows, padded(dim + 2 * (pooling == "normalized")))
+
+
+def settings_after(settings: ClassifierSettings, earlier: Parameters) -> ClassifierSettings:
+    """Return `settings` with what an earlier model fixes, and its settings for those unset."""
+    features, tokenizer = earlier.features, earlier.features.tokenizer
+    fixed = {
+        "preset": features.preset,
+        "tokenizer": tokenizer.name,
+        "drop_punctuation": tokenizer.drop_punctuation,
+        "user_dictionary": None,
+        "pretrained": None,
+        "subwords": features.subwords,
+        "word_ngrams": features.word_ngrams if features.buckets else 1,
+        "buckets": features.buckets,
+        "loss": earlier.loss,
+    }
+    _agree(settings, {**fixed, "dim": earlier.dim}, "the model to be trained further")
+    used = earlier.record.get("settings", {})
+    carried = ("epochs", "learning_rate", "dropout", "weight_decay", "negatives", "min_count")
+    return settings.filled_from({**{name: used[name] for name in carried if name in used}, **fixed})
+
+
+def settings_on(settings: ClassifierSettings, pretrained: Pretrained) -> ClassifierSettings:
+    """Return `settings` with what pretrained vectors fix."""
+    features = pretrained.features
+    fixed: dict[str, Any] = {"dim": pretrained.table.shape[1]}
+    if features.subwords and settings.subwords is not None:
+        fixed |= {"subwords": features.subwords, "buckets": features.buckets}
+    _agree(settings, fixed, str(settings.pretrained))
+    return settings.filled_from(fixed)
+
+
+def _agree(settings: ClassifierSettings, fixed: dict[str, Any], source: str) -> None:
+    for name, value in fixed.items():
+        if settings.sets(name) and (given := getattr(settings, name)) != value:
+            raise InputError(f"{spelt(name)} is {given}, but {source} has {value}; leave it out")
+
+
+def fresh(
+    examples: Examples, tokenizer: Tokenizer, settings: Any, pretrained: Pretrained | None
+) -> Parameters:
+    """Return an untrained model, for completed `settings`."""
+    labels, adaptive = examples.labels.by_count(), settings.preset == "gramlet"
+    if len(labels) < 2:
+        raise InputError(
+            f"{examples.name}: every example has the label {labels.words[0]!r}; "
+            "a classifier needs at least two labels"
+        )
+    several = np.mean(np.diff(examples.targets.offsets) > 1) > 0.01
+    loss = settings.loss or ("one-vs-all" if several else "softmax")
+    dim = settings.dim or (min(len(labels), WIDEST) if adaptive else 100)
+    generator = np.random.default_rng(settings.seed)
+
+    features = _features(examples, tokenizer, settings, dim, pretrained and pretrained.features)
+    table = working_table(features.rows, dim, features.pooling)
+    if not adaptive:
+        _randomize(table[: len(features.words), :dim], generator)
+    if pretrained:
+        lengths = row_norms(pretrained.table[: len(pretrained.features.words)])
+        factor = _PRETRAINED_LENGTH / max(lengths.mean(), 1e-9) if adaptive else 1
+        _copy_rows(pretrained.features, pretrained.table, features, table, factor)
+
+    output = _codes(len(labels), dim, 0, generator) * np.float32(adaptive)
+    tree = huffman_tree(labels.counts) if loss == "hierarchical" else NO_TREE
+    return Parameters(features, labels, table, output, loss, tree)
+
+
+def extended(earlier: Parameters, examples: Examples, settings: Any) -> Parameters:
+    """Return a copy of `earlier` to train in, with the new features and labels of `examples`."""
+    adaptive = earlier.features.pooling == "normalized"
+    labels = earlier.labels.merged(examples.labels.by_count())
+    old, added = len(earlier.labels), len(labels) - len(earlier.labels)
+    dim = max(earlier.dim, min(earlier.dim + added, WIDEST)) if adaptive else earlier.dim
+    features = _features(examples, earlier.features.tokenizer, settings, dim, earlier.features)
+
+    output = np.zeros((len(labels), dim), np.float32)
+    output[:old, : earlier.dim] = dense(earlier.output)
+    if adaptive:
+        output[old:] = _codes(added, dim, earlier.dim, np.random.default_rng(settings.seed))
+    tree = earlier.tree
+    if earlier.loss == "hierarchical":
+        labels.counts[:old] = earlier.labels.counts  # fastText's format derives the tree from them.
+        tree = grafted(tree, labels.counts[old:]) if added else tree
+    record = {key: earlier.record[key] for key in earlier.record.keys() - {"fasttext"}}
+    grown = replace(earlier, labels=labels, output=output, tree=tree, record=record)
+    return moved(grown, features, earlier.dim)
+
+
+def moved(parameters: Parameters, features: Features, columns: int) -> Parameters:
+    """Return `parameters` ready to train, with rows for `features` copied from those it has."""
+    table = working_table(features.rows, parameters.dim, features.pooling)
+    _copy_rows(parameters.features, dense(parameters.table)[:, :columns], features, table, 1)
+    if (sums := parameters.squared_gradients) is not None:
+        _copy_rows(parameters.features, sums[:, None], features, table[:, parameters.dim :], 1)
+    return replace(parameters, features=features, table=table, squared_gradients=None)
+
+
+def _features(
+    examples: Examples, tokenizer: Tokenizer, settings: Any, dim: int, inherited: Features | None
+) -> Features:
+    corpus, adaptive = examples.corpus, settings.preset == "gramlet"
+    most_rows = max(_TABLE_BYTES, 4 * len(corpus.ids)) // (4 * dim + 8) if adaptive else None
+    shape = settings.subwords, settings.word_ngrams, settings.buckets
+    threads = thread_count(settings.threads)
+    words, listed = select_features(corpus, hashing(*shape), settings.min_count, most_rows, threads)
+    features = Features(tokenizer, words, *shape, "normalized" if adaptive else "mean", listed)
+    if inherited is None:
+        return features
+    features = replace(features, words=words.merged(inherited.words.distinct()).by_count())
+    if not _shares_buckets(inherited, features):
+        return features
+    if inherited.listed is None:
+        return replace(features, listed=None)
+    return replace(features, listed=np.union1d(listed, inherited.listed))
+
+
+def _shares_buckets(source: Features, target: Features) -> bool:
+    return (source.buckets, source.subwords) == (target.buckets, target.subwords)
+
+
+def _copy_rows(
+    source: Features, values: Floats, target: Features, table: Floats, factor: float
+) -> None:
+    """Fill each row of `table` whose feature `source` has too."""
+    origins = source.words.ids(target.words.texts)
+    if _shares_buckets(source, target):
+        buckets = (
+            np.arange(target.buckets, dtype=np.uint32) if target.listed is None else target.listed
+        )
+        origins = np.concatenate([origins, bucket_rows(source.recipe.buckets, buckets)])
+    for start, stop in spans(len(origins), 1 << 12):
+        rows = start + np.flatnonzero(origins[start:stop] >= 0)
+        table[rows, : values.shape[1]] = values[origins[rows]] * np.float32(factor)
+
+
+def _randomize(rows: Floats, generator: np.random.Generator) -> None:
+    """Fill `rows` as fastText does, uniformly within 1 / dim of zero."""
+    for start, stop in spans(len(rows), 1 << 12):
+        block = rows[start:stop]
+        block[:] = (generator.random(block.shape, np.float32) - 0.5) * (2 / rows.shape[1])
+
+
+def _codes(count: int, dim: int, taken: int, generator: np.random.Generator) -> Floats:
+    """Return unit vectors for `count` labels: the columns after `taken` if enough, else random."""
+    if taken + count <= dim:
+        return np.eye(count, dim, taken, np.float32)
+    codes = generator.standard_normal((count, dim), np.float32)
+    unit: Floats = codes / row_norms(codes)[:, None]
+    return unit

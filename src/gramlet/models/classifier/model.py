@@ -1,0 +1,288 @@
+"""The classifier as users meet it."""
+
+import dataclasses
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats
+from gramlet.engine.threads import thread_count
+from gramlet.errors import InputError, check_number
+from gramlet.formats.files import Origin
+from gramlet.metrics import Evaluation, evaluate_labels
+from gramlet.models.classifier import storage
+from gramlet.models.classifier.examples import read_examples
+from gramlet.models.classifier.explanation import Explanation, explain
+from gramlet.models.classifier.parameters import Parameters
+from gramlet.models.classifier.prediction import Predictor
+from gramlet.models.classifier.settings import ClassifierSettings, CompressionSettings
+from gramlet.models.classifier.training_data import TrainingData
+from gramlet.models.sharing import Stored
+from gramlet.protocols import Ranking
+from gramlet.text.input_settings import InputSettings, split_settings
+from gramlet.text.sources.batch import Batch
+from gramlet.text.sources.read import Source, applicable, is_table, read_batches, text_batches
+from gramlet.text.sources.streams import FilePath
+from gramlet.text.texts import Texts, pack
+
+Prediction = list[tuple[str, float]]
+
+
+class Classifier(Stored):
+    """A trained text classifier. It never changes, and any number of threads may share it."""
+
+    parameters: Parameters
+    _restore = staticmethod(storage.restore)
+
+    @classmethod
+    def train(
+        cls,
+        source: Source,
+        *,
+        labels: Iterable[Any] | None = None,
+        weights: Iterable[float] | None = None,
+        valid: Source | None = None,
+        valid_labels: Iterable[Any] | None = None,
+        start_from: "Classifier | None" = None,
+        on_epoch: Callable[[dict[str, float]], object] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Return a classifier trained on files, a data frame, or texts with their `labels`.
+
+        With `valid`, the best epoch is kept and training stops early. With `start_from`, a copy of
+        that model is trained further. `settings` are the fields of `ClassifierSettings` and
+        `InputSettings`.
+        """
+        from gramlet.models.classifier.training import train
+
+        reading, chosen = split_settings(settings, ClassifierSettings)
+        data = TrainingData(source, reading, labels, weights, valid, valid_labels)
+        return cls(train(data, chosen, start_from.parameters if start_from else None, on_epoch))
+
+    @classmethod
+    def tune(
+        cls,
+        source: Source,
+        *,
+        seconds: float = 60,
+        max_size: int | str | None = None,
+        labels: Iterable[Any] | None = None,
+        weights: Iterable[float] | None = None,
+        valid: Source | None = None,
+        valid_labels: Iterable[Any] | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Return a classifier trained with the best settings found in about `seconds`.
+
+        Settings that are given stay fixed. A model over `max_size`, such as "2MB", is compressed.
+        """
+        from gramlet.models.classifier.tuning import tune
+
+        reading, chosen = split_settings(settings, ClassifierSettings)
+        data = TrainingData(source, reading, labels, weights, valid, valid_labels)
+        return cls(tune(data, chosen, seconds, max_size))
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.parameters.labels.words)
+
+    @property
+    def dim(self) -> int:
+        return self.parameters.dim
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the model was trained with; empty for a file of fastText's."""
+        return dict(self.parameters.record.get("settings", {}))
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """Each epoch's `loss`, and with validation data its `valid_loss` and `valid_precision`."""
+        return list(self.parameters.record.get("history", []))
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.parameters)
+
+    def predict(self, text: str, k: int = 1, threshold: float = 0.0) -> Prediction:
+        """Return up to `k` (label, probability) pairs that reach `threshold`, best first.
+
+        `k=-1` gives every label. A text with no known feature gets the labels' frequencies in the
+        training data, or nothing if there is a threshold.
+        """
+        # Every step here shows in the time of a call, so anything unusual takes the batch route.
+        predictor = self._predictor
+        try:
+            data = text.encode()
+        except UnicodeEncodeError:
+            return self.predict_batch([text], k, threshold)[0]
+        except AttributeError:
+            kind = type(text).__name__
+            raise TypeError(
+                f"predict takes one str, not {kind}; predict_batch takes many"
+            ) from None
+        names, size = predictor.names, len(data)
+        if k != 1:
+            k = self._label_count(k)
+        if size > predictor.short_bytes or not 0 <= threshold <= 1:
+            return self.predict_batch([text], k, threshold, threads=1)[0]
+        try:
+            workspace = predictor.idle.pop()
+        except IndexError:
+            workspace = predictor.new_workspace()
+        workspace.text[:size] = data
+        count = workspace.rank_one(size, k, threshold)
+        labels, probabilities = workspace.labels, workspace.probabilities
+        if count == 1:
+            answer = [(names[labels[0]], probabilities[0])]
+        else:
+            answer = list(zip(map(names.__getitem__, labels[:count]), probabilities, strict=False))
+        predictor.idle.append(workspace)
+        return answer
+
+    def predict_batch(
+        self,
+        texts: Iterable[str],
+        k: int = 1,
+        threshold: float = 0.0,
+        *,
+        threads: int | None = None,
+    ) -> list[Prediction]:
+        """Return what `predict` would for each of any iterable or column of texts, on all cores."""
+        answers: list[Prediction] = []
+        self._checked(k, threshold, threads)
+        for batch in text_batches(texts):
+            answers += self.rank(batch, k, threshold, threads).pairs(self._predictor.names)
+        return answers
+
+    def rank(self, texts: Texts, k: int, threshold: float, threads: int | None) -> Ranking:
+        """Return the answers for packed texts as arrays."""
+        return self._predictor.rank(texts, *self._checked(k, threshold, threads))
+
+    def _checked(self, k: int, threshold: float, threads: int | None) -> tuple[int, float, int]:
+        check_number("threshold", threshold, 0, 1)
+        return self._label_count(k), float(threshold), thread_count(threads)
+
+    def _label_count(self, k: int) -> int:
+        if operator.index(k) < 1 and k != -1:
+            raise InputError(f"k must be at least 1, or -1 for every label, got {k}")
+        labels = len(self._predictor.names)
+        return labels if k == -1 else min(int(k), labels)
+
+    def embed(self, texts: Iterable[str] | Texts, *, threads: int | None = None) -> Floats:
+        """Return a row for each text: the vector that its labels are scored from."""
+        batches = [texts] if isinstance(texts, Texts) else text_batches(texts)
+        rows = [self._predictor.embed(batch, thread_count(threads)) for batch in batches]
+        return np.concatenate([np.empty((0, self.dim), np.float32), *rows])
+
+    def explain(self, text: str, label: str | None = None) -> Explanation:
+        """Return how much each word and n-gram speaks for `label`, by default the likeliest."""
+        ranked = dict(self.predict(text, k=-1))
+        label = next(iter(ranked)) if label is None else label
+        if label not in ranked:
+            raise InputError(f"the model has no label {label!r}")
+        return explain(self.parameters, text, label, ranked[label])
+
+    def evaluate(
+        self,
+        source: Source,
+        *,
+        labels: Iterable[Any] | None = None,
+        k: int = 1,
+        threshold: float = 0.0,
+        precision: float | None = None,
+        out_of_scope: Source | None = None,
+        threads: int | None = None,
+        **settings: Any,
+    ) -> Evaluation:
+        """Return precision and recall at `k`, overall and by label, and the commonest confusions.
+
+        Given `precision`, the figures are for the lowest threshold that reaches it. Texts that
+        are `out_of_scope` should get no label at that threshold.
+        """
+        reading, strays = InputSettings(**settings), None
+        if out_of_scope is not None:
+            strays = (
+                batch.texts
+                for batch in self.read(out_of_scope, applicable(reading, out_of_scope, source))
+            )
+        batches = self.read(source, reading, labelled=True, labels=labels)
+        return evaluate_labels(
+            self,
+            batches,
+            k=k,
+            threshold=threshold,
+            precision=precision,
+            out_of_scope=strays,
+            threads=threads,
+        )
+
+    def read(
+        self,
+        source: Source,
+        reading: InputSettings,
+        *,
+        labelled: bool = False,
+        labels: Iterable[Any] | None = None,
+    ) -> Iterator[Batch]:
+        """Yield batches of `source`. A table's columns default to those that were trained on."""
+        if is_table(source, reading):
+            remembered = self.parameters.record.get("columns", {})
+            unset = {
+                name: value for name, value in remembered.items() if not getattr(reading, name)
+            }
+            reading = dataclasses.replace(reading, **unset)
+        for batch in read_batches(source, reading, labelled=labelled, labels=labels):
+            if labelled and not self.parameters.label_prefix:  # Its labels kept a custom prefix.
+                names = pack(reading.label_prefix + name for name in batch.labels.strings())
+                if (self.parameters.labels.ids(names) >= 0).any():
+                    batch = dataclasses.replace(batch, labels=names)
+            yield batch
+
+    def compress(
+        self, source: Source | None = None, *, labels: Iterable[Any] | None = None, **settings: Any
+    ) -> Self:
+        """Return a smaller model: pruned, trained again on `source` if given, and quantised.
+
+        `settings` are the fields of `CompressionSettings` and `InputSettings`.
+        """
+        from gramlet.models.classifier.compression import compress
+
+        reading, chosen = split_settings(settings, CompressionSettings)
+        examples = None
+        if source is not None:
+            batches = self.read(source, reading, labelled=True, labels=labels)
+            examples = read_examples(batches, self.parameters.features.tokenizer, source)
+        return type(self)(compress(self.parameters, examples, chosen))
+
+    def save(self, path: FilePath) -> None:
+        """Write the model, in fastText's format if `path` ends in `.bin` or `.ftz`."""
+        storage.save(self.parameters, path)
+        self._origin = Origin.of(path) if storage.keeps_everything(path) else self._origin
+
+    def info(self) -> dict[str, Any]:
+        """Return a summary that JSON can hold."""
+        parameters, features = self.parameters, self.parameters.features
+        return {
+            "kind": storage.KIND,
+            "preset": features.preset,
+            "loss": parameters.loss,
+            "dim": self.dim,
+            "tokenizer": features.tokenizer.name,
+            "drop_punctuation": features.tokenizer.drop_punctuation,
+            "words": len(features.words),
+            "ngram_rows": features.rows - len(features.words),
+            "word_ngrams": features.word_ngrams,
+            "subwords": features.subwords and list(features.subwords),
+            "quantized": not isinstance(parameters.table, np.ndarray),
+            "labels": self.labels,
+            "settings": self.settings,
+            "history": self.history,
+        }
+
+    def __repr__(self) -> str:
+        labels, rows = len(self.parameters.labels), self.parameters.features.rows
+        return f"<Classifier of {labels:,} labels and {rows:,} features>"

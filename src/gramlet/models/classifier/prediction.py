@@ -1,0 +1,306 @@
+"""From UTF-8 to a vector and its labels, in one kernel call."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import (
+    Bytes,
+    Floats,
+    Hashes,
+    Ids,
+    Ints,
+    Number,
+    aligned_zeros,
+    ragged_spans,
+)
+from gramlet.engine.binding import bind
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.simd import load_word, padded, prefetch
+from gramlet.engine.threads import in_threads
+from gramlet.models.classifier.features import (
+    Bag,
+    Recipe,
+    add_ngrams,
+    add_word,
+    divisor,
+    mass_of,
+    new_bag,
+    weigh_repeats,
+)
+from gramlet.models.classifier.parameters import Parameters
+from gramlet.models.outputs import OutputLayer
+from gramlet.models.ranking import Best, new_best, rank
+from gramlet.models.tables import Table, add_scaled, clear, pool_any, readable, scale
+from gramlet.protocols import Ranking
+from gramlet.text.ngrams import END_HASH, END_OF_LINE, most_subwords, word_hash
+from gramlet.text.texts import Texts
+from gramlet.text.tokenizer import Rules, next_token, normalize, normalized_size
+from gramlet.text.vocabulary import find, fingerprint, home_slot, prefetch_word
+
+_SHORT_BYTES = 1 << 14
+_PIECE_BYTES = 1 << 15
+_CACHE_BYTES = 8 << 20
+_END_KEY = int.from_bytes(END_OF_LINE.encode(), "little") | 5 << 56
+_LABEL_HEAD = np.uint64(int.from_bytes(b"__label_", "little"))
+
+
+class _Model(NamedTuple):
+    rules: Rules
+    words: Ints
+    word_count: int  # Any later entries of `words` are labels, which a text may hold.
+    has_labels: bool
+    recipe: Recipe
+    table: Table
+    layer: OutputLayer
+    commonest: Ids
+    frequencies: Floats
+
+
+class _Tokens(NamedTuple):
+    starts: Ints
+    stops: Ints
+    keys: Ints
+    hashes: Hashes
+    weights: Floats
+
+
+class _Memory(NamedTuple):
+    """One thread's working memory.
+
+    It remembers the words that it met last, each with its subwords summed: in running text nine
+    words in ten are repeats, and summing is most of the work. Beside each sum are the word's
+    fingerprint, hash and mass; the mass is negated if the word has no row.
+    """
+
+    tokens: _Tokens
+    bag: Bag
+    summary_keys: Ints
+    summary_hashes: Hashes
+    summary_masses: Floats
+    sums: Floats
+    pooled: Floats
+    best: Best
+
+
+class Workspace:
+    """Memory for texts of up to `size` bytes once normalised. One thread uses it at a time."""
+
+    def __init__(self, model: _Model, size: int) -> None:
+        self.size, self._model = size, model
+        hashing, width = model.recipe.hashing, padded(model.table.dim)
+        words = size + 1
+        at_once = max(most_subwords(hashing, size) + 1, words * hashing.word_ngrams)
+        slots = 1 << max(min(_CACHE_BYTES // (4 * width), 1 << 15).bit_length() - 1, 0)
+        slots = slots if hashing.longest else 1
+        self.memory = _Memory(
+            _Tokens(*(np.empty(words, kind) for kind in ("i8", "i8", "i8", "u4", "f4"))),
+            new_bag(at_once, at_once),
+            np.zeros(slots, np.int64),
+            np.zeros(slots, np.uint32),
+            np.zeros(slots, np.float32),
+            aligned_zeros(slots, width),
+            aligned_zeros(width),
+            new_best(model.layer),
+        )
+        self._text = np.empty(_SHORT_BYTES, np.uint8)
+        self.text = self._text.data
+        self.labels = self.memory.best.targets.data
+        self.probabilities: Any = self.memory.best.values.data
+
+    @cached_property
+    def rank_one(self) -> Callable[[int, int, float], int]:
+        """Given the length of `text`, `k` and a threshold, fill `labels` and `probabilities`."""
+        normalized = np.empty(normalized_size(self._model.rules, _SHORT_BYTES), np.uint8)
+        return bind(_rank_one, (self._model, self.memory, self._text, normalized), 0, 0, 0.0)
+
+
+class Predictor:
+    """A classifier made ready for kernels. Any number of threads may share it."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        features, labels = parameters.features, parameters.labels
+        has_labels = not parameters.label_prefix
+        commonest = np.argsort(-labels.counts, kind="stable").astype(np.int32)
+        texts = parameters.record.get("examples") or labels.counts.sum(dtype=np.float64)
+        self._tokenizer = features.tokenizer
+        self._model = _Model(
+            features.tokenizer.rules,
+            (features.words.merged(labels) if has_labels else features.words).table,
+            len(features.words),
+            has_labels,
+            features.recipe,
+            readable(parameters.table, parameters.dim),
+            parameters.layer(),
+            commonest,
+            np.minimum(labels.counts[commonest] / max(texts, 1), 1).astype(np.float32),
+        )
+        self.names = labels.words
+        self.short_bytes = -1 if features.tokenizer.name == "jieba" else _SHORT_BYTES
+        """A text up to this long can be scored by `Workspace.rank_one`."""
+        self.idle: list[Workspace] = []
+
+    def new_workspace(self) -> Workspace:
+        return Workspace(self._model, normalized_size(self._model.rules, _SHORT_BYTES))
+
+    def rank(self, texts: Texts, k: int, threshold: float, threads: int) -> Ranking:
+        return self._run(texts, k, threshold, np.empty((texts.size, 0), np.float32), threads)
+
+    def embed(self, texts: Texts, threads: int) -> Floats:
+        vectors = np.empty((texts.size, self._model.table.dim), np.float32)
+        self._run(texts, 0, 0.0, vectors, threads)
+        return vectors
+
+    def _run(
+        self, texts: Texts, k: int, threshold: float, vectors: Floats, threads: int
+    ) -> Ranking:
+        shape = texts.size, k
+        ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape), np.empty(texts.size, bool))
+
+        def work(_: int, span: tuple[int, int]) -> None:
+            prepared = self._tokenizer.prepare(texts.between(*span))
+            try:
+                workspace = self.idle.pop()
+            except IndexError:
+                workspace = self.new_workspace()
+            size = int(np.diff(prepared.offsets).max())
+            roomy = workspace if size <= workspace.size else Workspace(self._model, size)
+            rows = slice(*span)
+            part = Ranking(ranking.labels[rows], ranking.probabilities[rows], ranking.known[rows])
+            _run_all(self._model, roomy.memory, prepared, threshold, part, vectors[rows])
+            self.idle.append(workspace)
+
+        in_threads(work, ragged_spans(texts.offsets, _PIECE_BYTES), threads)
+        return ranking
+
+
+@kernel
+def _rank_one(bound: Any, size: int, k: int, threshold: float) -> int:
+    model, memory, text, normalized = bound[0]
+    stop = normalize(model.rules, text, np.int64(0), size, normalized, np.int64(0))
+    return _classify(model, memory, normalized, np.int64(0), stop, k, threshold)[0]
+
+
+@kernel
+def _run_all(
+    model: _Model,
+    memory: _Memory,
+    texts: Texts,
+    threshold: float,
+    ranking: Ranking,
+    vectors: Floats,
+) -> None:
+    labels, probabilities, known = ranking
+    for text in range(len(labels)):
+        start, stop = texts.offsets[text], texts.offsets[text + 1]
+        found, known[text] = _classify(
+            model, memory, texts.data, start, stop, labels.shape[1], threshold
+        )
+        for place in range(found):
+            labels[text, place] = memory.best.targets[place]
+            probabilities[text, place] = memory.best.values[place]
+        for column in range(vectors.shape[1]):
+            vectors[text, column] = memory.pooled[column]
+
+
+@inline
+def _classify(
+    model: _Model, memory: _Memory, text: Bytes, start: Number, stop: int, k: int, threshold: float
+) -> tuple[int, bool]:
+    """Set `memory.pooled` and `memory.best`. Return how many labels, and if a feature was known."""
+    count = _read_tokens(model, memory, text, start, stop)
+    known = _pool_tokens(model, memory, text, count)
+    if not k or (not known and threshold > 0):
+        return 0, known
+    if known:
+        return rank(model.layer, memory.pooled, k, threshold, memory.best), known
+    for place in range(k):
+        memory.best.targets[place] = model.commonest[place]
+        memory.best.values[place] = model.frequencies[place]
+    return k, known
+
+
+@inline
+def _read_tokens(model: _Model, memory: _Memory, text: Bytes, at: Number, stop: int) -> int:
+    """Fill in the tokens' bounds and keys, the end of the line last. Return their number."""
+    tokens, count = memory.tokens, 0
+    while True:
+        start, at = next_token(model.rules, text, at, stop)
+        if start == stop:
+            break
+        key = fingerprint(text, start, at)
+        if not model.recipe.normalized:  # fastText stops at a written "</s>", and skips labels.
+            if key == _END_KEY:
+                break
+            if at - start > 8 and load_word(text, start) == _LABEL_HEAD and text[start + 8] == 0x5F:
+                continue
+            if model.has_labels and find(model.words, key) >= model.word_count:
+                continue
+        if model.recipe.hashing.longest:
+            slot = home_slot(key, len(memory.sums))
+            prefetch(memory.summary_keys, slot)
+            prefetch(memory.sums, slot * memory.sums.shape[1])
+        else:
+            prefetch_word(model.words, key)
+        tokens.starts[count], tokens.stops[count], tokens.keys[count] = start, at, key
+        count += 1
+    tokens.starts[count], tokens.stops[count], tokens.keys[count] = stop, stop, _END_KEY
+    return count + 1
+
+
+@inline
+def _pool_tokens(model: _Model, memory: _Memory, text: Bytes, count: int) -> Number:
+    """Set `memory.pooled`, and return whether the text has any feature that the model knows."""
+    recipe, tokens, bag = model.recipe, memory.tokens, memory.bag
+    if recipe.normalized:
+        weigh_repeats(recipe, tokens.keys, count, tokens.weights, bag.seen)
+    clear(memory.pooled)
+    mass, end = np.float32(0), np.int64(0)
+    known: Number = False
+    own_mass: Number
+    for place in range(count):
+        key, start, stop = tokens.keys[place], tokens.starts[place], tokens.stops[place]
+        weight = tokens.weights[place] if recipe.normalized else np.float32(1)
+        if recipe.hashing.longest:
+            slot = home_slot(key, len(memory.sums))
+            if memory.summary_keys[slot] != key:
+                _summarize(model, memory, slot, key, text, start, stop)
+            add_scaled(memory.pooled, weight, memory.sums[slot])
+            has_rows, own_mass = memory.summary_masses[slot] > 0, abs(memory.summary_masses[slot])
+            tokens.hashes[place] = memory.summary_hashes[slot]
+        else:
+            word = find(model.words, key)
+            has_rows, own_mass = word >= 0, np.float32(word >= 0 or recipe.normalized)
+            bag.rows[end], bag.weights[end] = word, weight
+            end += has_rows
+            if recipe.hashing.word_ngrams > 1:
+                tokens.hashes[place] = word_hash(text, start, stop)
+        mass += own_mass * mass_of(recipe, weight)
+        known |= has_rows and key != _END_KEY
+    tokens.hashes[count - 1] = END_HASH
+
+    words_end = end
+    if recipe.hashing.word_ngrams > 1:
+        end, ngram_mass = add_ngrams(recipe, tokens.hashes, count, bag, end)
+        mass += ngram_mass
+    pool_any(model.table, bag.rows, bag.weights, end, memory.pooled)
+    scale(memory.pooled, np.float32(1) / divisor(recipe, mass))
+    # Unless it was chosen in pruning, a bucket that unknown words fall into is a collision.
+    return known or (recipe.pruned and end > words_end)
+
+
+@inline
+def _summarize(
+    model: _Model, memory: _Memory, slot: Number, key: Number, text: Bytes, start: int, stop: int
+) -> None:
+    bag = memory.bag
+    word = find(model.words, key)
+    count, mass = add_word(model.recipe, word, text, start, stop, bag, np.int64(0))
+    clear(memory.sums[slot])
+    pool_any(model.table, bag.rows, bag.weights, count, memory.sums[slot])
+    memory.summary_keys[slot] = key
+    memory.summary_masses[slot] = mass if count else -mass
+    if model.recipe.hashing.word_ngrams > 1:
+        memory.summary_hashes[slot] = word_hash(text, start, stop)

@@ -1,0 +1,41 @@
+"""Word vectors as the first rows of a classifier."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats
+from gramlet.errors import InputError
+from gramlet.formats.detect import read_model_file
+from gramlet.formats.fasttext import FastTextFile
+from gramlet.formats.word2vec import read_text_vectors
+from gramlet.models.classifier.features import Features
+from gramlet.models.tables import dense
+from gramlet.text.sources.streams import FilePath
+from gramlet.text.tokenizer import Tokenizer
+from gramlet.text.vocabulary import Vocabulary
+
+
+class Pretrained(NamedTuple):
+    features: Features
+    table: Floats
+
+
+def read_pretrained(path: FilePath, tokenizer: Tokenizer) -> Pretrained:
+    """Return a file's rows, with its words spelt as `tokenizer` spells them."""
+    file = read_model_file(path)
+    if isinstance(file, FastTextFile):
+        words, table = file.words.texts, dense(file.input)
+        subwords, buckets, listed = file.arguments.subwords, file.arguments.buckets, file.listed
+    elif file is None:
+        (words, table), subwords, buckets, listed = read_text_vectors(path), None, 0, None
+    else:
+        raise InputError(f"{path} holds a {file.kind}; pretrained vectors must be .vec or .bin")
+    if tokenizer.name in ("unicode", "jieba"):
+        words = Tokenizer("unicode").prepare(words)
+    vocabulary = Vocabulary(words, np.ones(words.size, np.int64))
+    features = Features(tokenizer, vocabulary, subwords, 1, buckets, "mean", listed)
+    if not subwords:
+        features = replace(features, buckets=0, listed=np.empty(0, np.uint32))
+    return Pretrained(features, table[: features.rows])

@@ -1,0 +1,127 @@
+"""A search for good settings within a time budget."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gramlet.engine.progress import progress
+from gramlet.errors import InputError, check_number
+from gramlet.models.classifier.compression import compress
+from gramlet.models.classifier.examples import Examples
+from gramlet.models.classifier.initial import fresh
+from gramlet.models.classifier.parameters import Parameters
+from gramlet.models.classifier.settings import (
+    ClassifierSettings,
+    CompressionSettings,
+    size_in_bytes,
+)
+from gramlet.models.classifier.storage import largest_file
+from gramlet.models.classifier.training import DivergedError, Watch, fit, prepared
+from gramlet.models.classifier.training_data import TrainingData
+
+_CHOICES: dict[str, dict[str, list[Any]]] = {
+    "gramlet": {
+        "subwords": [None, (1, 3), (2, 4), (2, 5), (3, 5), (3, 6)],
+        "word_ngrams": [1, 2, 3, 4],
+        "learning_rate": [1.0, 2.0, 3.0, 4.5, 7.0],
+        "dropout": [0.0, 0.3, 0.5, 0.7],
+        "epochs": [5, 10, 20, 40],
+        "weight_decay": [0.0, 0.0001, 0.001],
+    },
+    "fasttext": {
+        "learning_rate": [0.05, 0.1, 0.25, 0.5, 1.0, 2.0],
+        "epochs": [5, 10, 25, 50, 100],
+        "word_ngrams": [1, 2, 3],
+        "subwords": [None, (2, 5), (3, 6)],
+        "dropout": [0.0, 0.3, 0.5],
+        "dim": [20, 50, 100, 200],
+    },
+}
+_USUALLY_BETTER = {
+    "gramlet": {},
+    "fasttext": {"learning_rate": 0.5, "epochs": 25, "word_ngrams": 2},
+}
+_MOST_HELD_OUT = 10_000
+
+
+def tune(
+    data: TrainingData, settings: ClassifierSettings, seconds: float, max_size: int | str | None
+) -> Parameters:
+    """Climb from the defaults a setting or two at a time, then train on all the data."""
+    check_number("seconds", seconds, 0, 10**8)
+    limit, deadline = size_in_bytes(max_size), time.monotonic() + seconds
+    settings, tokenizer, pretrained = prepared(settings, data.reading.encoding)
+    examples, valid = data.read(tokenizer)
+    main, judged = examples, valid
+    if judged is None:
+        if len(examples.members) < 10:
+            raise InputError(f"{examples.name}: too few examples to hold some out; give --valid")
+        size = min(len(examples.members) // 5, _MOST_HELD_OUT)
+        main, judged = examples.split(size, settings.seed)
+
+    def trained(changes: dict[str, Any], part: Examples, watch: Watch) -> Parameters:
+        full = replace(settings, **changes).completed()
+        return fit(fresh(part, tokenizer, full, pretrained), part, full, watch)
+
+    winner: dict[str, Any] = {}
+    best, score, trials, last_training = None, (-1.0, 0.0), 0, 0.0
+    with progress("Tuning", seconds) as advance:
+        for changes in _candidates(settings, winner):
+            began = time.monotonic()
+            try:
+                model = trained(
+                    changes,
+                    main,
+                    Watch(judged, deadline=deadline - last_training if best else np.inf),
+                )
+            except TimeoutError:
+                break
+            except DivergedError:
+                if best is None:
+                    raise
+                continue
+            trials += 1
+            advance(time.monotonic() - began)
+            found = max(
+                (epoch["valid_precision"], -epoch["valid_loss"])
+                for epoch in model.record["history"]
+            )
+            if found > score:
+                best, score = model, found
+                winner.clear()
+                winner.update(changes)
+                last_training = 0 if valid else 1.25 * (time.monotonic() - began)
+
+    assert best is not None
+    if valid is None:
+        best = trained(winner, examples, Watch())
+    outcome = {"trials": trials, "valid_precision": score[0]}
+    best = replace(best, record={**best.record, "columns": data.columns, "tuning": outcome})
+    if limit is None or largest_file(best) <= limit:
+        return best
+    shrinking = CompressionSettings(max_size=limit, threads=settings.threads, seed=settings.seed)
+    return compress(best, examples, shrinking)
+
+
+def _candidates(settings: ClassifierSettings, winner: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield untried changes near `winner`, which the caller keeps up to date."""
+    preset = settings.preset or "gramlet"
+    free = {name: values for name, values in _CHOICES[preset].items() if not settings.sets(name)}
+    defaults = {**vars(settings.completed()), "dim": 100}
+    generator, tried = np.random.default_rng(settings.seed), set()
+    opening = [{}, {name: value for name, value in _USUALLY_BETTER[preset].items() if name in free}]
+    repeats = 0
+    while repeats < 1000:
+        changes = opening.pop(0) if opening else None
+        if changes is None:
+            changes = dict(winner)
+            for name in generator.permutation(list(free))[: generator.geometric(0.6)]:
+                changes[name] = free[name][generator.integers(len(free[name]))]
+        key = tuple(changes.get(name, defaults[name]) for name in free)
+        repeats = repeats + 1 if key in tried else 0
+        if key not in tried:
+            tried.add(key)
+            yield {str(name): value for name, value in changes.items()}

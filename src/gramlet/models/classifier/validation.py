@@ -1,0 +1,114 @@
+"""Judging a model in training on examples that it does not train on."""
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Ids, Ints, Words64, aligned_zeros, ragged_take
+from gramlet.engine.jit import kernel
+from gramlet.engine.simd import padded
+from gramlet.engine.threads import spans
+from gramlet.models.classifier.bags import Bags, Scratch, new_scratch, unpack
+from gramlet.models.classifier.calibration import (
+    Calibration,
+    Objective,
+    minimized,
+    sigmoid_objective,
+    softmax_objective,
+)
+from gramlet.models.classifier.examples import Examples, Targets
+from gramlet.models.classifier.parameters import Parameters
+from gramlet.models.huffman import path_signs
+from gramlet.models.outputs import OutputLayer, score_all
+from gramlet.models.ranking import Best, new_best, rank
+from gramlet.models.tables import dense, padded_copy, pool
+
+
+def enough_to_calibrate(labels: int) -> int:
+    """Return how many examples are worth scoring in order to fit two numbers."""
+    return min(max(500_000 // labels, 300), 2000)
+
+
+class Validation:
+    """Examples with their bags, for any model that has the features and labels of `shape`."""
+
+    def __init__(self, examples: Examples, bags: Bags, shape: Parameters) -> None:
+        self._examples, self._bags = examples, bags
+        self._targets = examples.targets_among(shape.labels)
+        judged = examples.members[np.diff(self._targets.offsets)[examples.members] > 0]
+        self.sample = np.random.default_rng(0).permutation(judged)
+        self.sample = self.sample[: enough_to_calibrate(len(shape.labels))]
+
+    def calibration(self, parameters: Parameters) -> Calibration:
+        """Return the scale and bias that fit these examples best."""
+        has_bias = parameters.loss in ("one-vs-all", "sampled")
+        start = [0.1, -np.log(len(parameters.labels))] if has_bias else [0.1]
+        return minimized(self._objective(parameters), start)
+
+    def loss(self, parameters: Parameters) -> float:
+        return float(
+            self._objective(parameters)(
+                np.array([parameters.scale, parameters.bias][: 1 + bool(parameters.bias)])
+            )[0]
+        )
+
+    def precision(self, parameters: Parameters) -> float:
+        """Return the share of examples whose likeliest label is right."""
+        layer, members, hits = parameters.layer(), self._examples.members, 0
+        for start, stop in spans(len(members), 1 + 10**9 // layer.weights.size // 100):
+            texts = members[start:stop]
+            top = np.empty(len(texts), np.int32)
+            _rank_first(layer, self._pooled(parameters, texts), new_best(layer), top)
+            targets = self._targets_of(texts)
+            hits += int((targets.labels == top[targets.owners]).sum())
+        return hits / len(members)
+
+    def _targets_of(self, texts: Ints) -> Targets:
+        positions, offsets = ragged_take(self._targets.offsets, texts)
+        return Targets(self._targets.labels[positions], offsets)
+
+    def _pooled(self, parameters: Parameters, texts: Ints) -> Floats:
+        pooled = aligned_zeros(len(texts), padded(parameters.dim))
+        table, unused = dense(parameters.table), np.zeros(1, np.uint64)
+        _pool_texts(
+            self._bags, texts, table, parameters.dim, new_scratch(self._bags), unused, pooled
+        )
+        return pooled
+
+    def _objective(self, parameters: Parameters) -> Objective:
+        labels, targets = len(parameters.labels), self._targets_of(self.sample)
+        layer = OutputLayer(
+            0, padded_copy(dense(parameters.output)), np.float32(0), parameters.tree
+        )
+        scores = aligned_zeros(len(self.sample), padded(labels))
+        _score_texts(layer, self._pooled(parameters, self.sample), scores)
+        scores, weights = scores[:, :labels], self._examples.weights[self.sample]
+        if parameters.loss == "hierarchical":
+            signs = path_signs(parameters.tree, targets.labels)
+            paths, nodes = np.nonzero(signs)
+            texts = targets.owners[paths]
+            return sigmoid_objective(scores[texts, nodes], signs[paths, nodes] > 0, weights[texts])
+        truth = np.zeros(scores.shape, np.float32)
+        truth[targets.owners, targets.labels] = (weights / np.diff(targets.offsets))[targets.owners]
+        if parameters.loss == "softmax":
+            return softmax_objective(scores, truth)
+        return sigmoid_objective(scores.ravel(), truth.ravel() > 0, np.repeat(weights, labels))
+
+
+@kernel
+def _pool_texts(
+    bags: Bags, texts: Ints, table: Floats, dim: int, scratch: Scratch, random: Words64, out: Floats
+) -> None:
+    for place in range(len(texts)):
+        count = unpack(bags, texts[place], np.float32(0), random, scratch)
+        pool(table, dim, scratch.rows, scratch.weights, count, out[place])
+
+
+@kernel
+def _score_texts(layer: OutputLayer, pooled: Floats, scores: Floats) -> None:
+    for text in range(len(pooled)):
+        score_all(layer, pooled[text], scores[text])
+
+
+@kernel
+def _rank_first(layer: OutputLayer, pooled: Floats, best: Best, top: Ids) -> None:
+    for text in range(len(pooled)):
+        top[text] = best.targets[0] if rank(layer, pooled[text], np.int64(1), 0.0, best) else -1

@@ -1,0 +1,224 @@
+"""Output layers: how a pooled vector scores its targets, and how both learn from the error."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Hashes, Ids, Ints, Number, Words64, aligned_zeros
+from gramlet.engine.jit import inline
+from gramlet.engine.random import random_fraction
+from gramlet.engine.simd import (
+    LANES,
+    add,
+    divide,
+    exp,
+    lanes_at_least,
+    largest,
+    load,
+    maximum,
+    multiply,
+    padded,
+    product,
+    splat,
+    store,
+    subtract,
+    total,
+    trailing_zeros,
+)
+from gramlet.models.huffman import parents_of
+from gramlet.models.sampling import alias_table, draw
+from gramlet.models.tables import add_scaled, clear, dot
+
+LOSSES = ("softmax", "hierarchical", "sampled", "one-vs-all")
+SOFTMAX, HIERARCHICAL, SAMPLED, ONE_VS_ALL = range(4)
+
+_SMALL_ERROR = np.float32(0.01)
+_REDRAWS = 16
+
+
+class OutputLayer(NamedTuple):
+    """A target's score is its padded row of `weights` times the pooled vector, plus `bias`."""
+
+    loss: int
+    weights: Floats
+    bias: np.float32
+    tree: Ids  # for the hierarchical loss, where the rows belong to its nodes
+
+
+class Teaching(NamedTuple):
+    """What a layer needs only in order to learn. Make one with `teaching`."""
+
+    margin: np.float32  # taken off the right answers' scores, so that they must win clearly
+    parents: Ids
+    negatives: int
+    noise: Hashes
+
+
+class Errors(NamedTuple):
+    """One thread's working memory."""
+
+    scores: Floats
+    gradient: Floats  # the direction in which the pooled vector should move
+    random: Words64
+
+
+def teaching(layer: OutputLayer, margin: float, negatives: int, noise: Floats) -> Teaching:
+    """`noise` weighs the targets as negatives, for the sampled loss."""
+    table = alias_table(noise) if layer.loss == SAMPLED else np.empty((0, 2), np.uint32)
+    return Teaching(np.float32(margin), parents_of(layer.tree), negatives, table)
+
+
+def new_scores(layer: OutputLayer) -> Floats:
+    return aligned_zeros(padded(len(layer.weights)))
+
+
+@inline
+def sigmoid(score: Number) -> Number:
+    return np.float32(1) / (np.float32(1) + math.exp(-score))
+
+
+@inline
+def score_all(layer: OutputLayer, pooled: Floats, scores: Floats) -> None:
+    """Score every row. The padding of `scores` gets a value that no probability notices."""
+    store(scores, len(scores) - LANES, splat(-1e30))
+    for row in range(len(layer.weights)):
+        scores[np.uint64(row)] = dot(layer.weights[row], pooled) + layer.bias
+
+
+@inline
+def highest(scores: Floats) -> Number:
+    best = load(scores, 0)
+    for at in range(LANES, len(scores), LANES):
+        best = maximum(load(scores, at), best)
+    return largest(best)
+
+
+@inline
+def exponentiate(scores: Floats, top: Number) -> Number:
+    """Replace each score by `exp(score - top)`, and return their sum."""
+    summed = splat(0)
+    for at in range(0, len(scores), LANES):
+        # The floor keeps later products clear of subnormal numbers, which are slow.
+        powers = exp(maximum(splat(-60), subtract(load(scores, at), splat(top))))
+        store(scores, at, powers)
+        summed = add(summed, powers)
+    return total(summed)
+
+
+@inline
+def learn(
+    layer: OutputLayer,
+    teaching: Teaching,
+    pooled: Floats,
+    targets: Ids | Ints,
+    rate: Number,
+    errors: Errors,
+) -> Number:
+    """Move the layer towards `targets` at `rate`, set `errors.gradient`, and return the loss."""
+    clear(errors.gradient)
+    if layer.loss == SOFTMAX or layer.loss == ONE_VS_ALL:
+        return _learn_all_rows(layer, teaching.margin, pooled, targets, rate, errors)
+    loss = np.float32(0)
+    for target in targets:
+        if layer.loss == HIERARCHICAL:
+            step = teaching.parents[~target]
+            while step >= 0:
+                loss += _learn_row(
+                    layer, step >> 1, step & 1, teaching.margin, pooled, rate, errors
+                )
+                step = teaching.parents[step >> 1]
+            continue
+        loss += _learn_row(layer, np.int64(target), 1, teaching.margin, pooled, rate, errors)
+        for _ in range(teaching.negatives):
+            for _ in range(_REDRAWS):
+                negative, wanted = draw(teaching.noise, errors.random), False
+                for other in targets:
+                    wanted |= other == negative
+                if not wanted:
+                    loss += _learn_row(layer, negative, 0, np.float32(0), pooled, rate, errors)
+                    break
+    return loss
+
+
+@inline
+def _learn_row(
+    layer: OutputLayer,
+    row: Number,
+    truth: Number,
+    margin: Number,
+    pooled: Floats,
+    rate: Number,
+    errors: Errors,
+) -> Number:
+    """One step of logistic regression."""
+    sign = np.float32(2 * truth - 1)
+    lead = sign * (dot(layer.weights[row], pooled) + layer.bias) - margin
+    _apply(layer, row, sign * sigmoid(-min(lead, np.float32(30))), pooled, rate, errors)
+    return _softplus(-lead)
+
+
+@inline
+def _softplus(x: Number) -> Number:
+    return max(x, np.float32(0)) + math.log(np.float32(1) + math.exp(-abs(x)))
+
+
+@inline
+def _apply(
+    layer: OutputLayer, row: Number, error: Number, pooled: Floats, rate: Number, errors: Errors
+) -> None:
+    add_scaled(errors.gradient, error, layer.weights[row])
+    if rate:
+        add_scaled(layer.weights[row], rate * error, pooled)
+
+
+@inline
+def _learn_all_rows(
+    layer: OutputLayer,
+    margin: Number,
+    pooled: Floats,
+    targets: Ids | Ints,
+    rate: Number,
+    errors: Errors,
+) -> Number:
+    scores = errors.scores
+    score_all(layer, pooled, scores)
+    loss = np.float32(0)
+    for target in targets:
+        scores[target] -= margin
+        loss -= scores[target]
+    if layer.loss == SOFTMAX:
+        top = highest(scores)
+        summed = exponentiate(scores, top)
+        loss += np.float32(len(targets)) * (top + math.log(summed))
+        for at in range(0, len(scores), LANES):
+            store(scores, at, multiply(load(scores, at), splat(len(targets) / summed)))
+    else:
+        loss += _to_sigmoids(scores)
+    for target in targets:
+        scores[target] -= np.float32(1)
+
+    # Most errors are tiny. One below _SMALL_ERROR is applied at that size, with the chance that
+    # keeps its mean, so few rows are written and threads seldom take them from each other.
+    bar = splat((np.float32(1) - random_fraction(errors.random)) * _SMALL_ERROR)
+    for at in range(0, len(scores), LANES):
+        excess = load(scores, at)
+        lanes = lanes_at_least(maximum(excess, subtract(splat(0), excess)), bar)
+        while lanes and at + trailing_zeros(lanes) < len(layer.weights):
+            row, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
+            error = math.copysign(max(abs(scores[row]), _SMALL_ERROR), -scores[row])
+            _apply(layer, row, error, pooled, rate, errors)
+    return loss
+
+
+@inline
+def _to_sigmoids(scores: Floats) -> Number:
+    """Replace each score by its sigmoid, and return the sum of their `_softplus`."""
+    summed = np.float32(0)
+    for at in range(0, len(scores), LANES):
+        score = load(scores, at)
+        positive = maximum(splat(0), score)
+        above, below = exp(subtract(score, positive)), exp(subtract(splat(0), positive))
+        store(scores, at, divide(above, add(above, below)))
+        summed += total(positive) + math.log(product(add(above, below)))
+    return summed

@@ -1,0 +1,41 @@
+"""Drawing from a fixed distribution in constant time, by Walker's alias method."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramlet.engine.arrays import Hashes, Ints, Number, Words64
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.random import random_bits
+
+
+def alias_table(weights: NDArray[np.floating]) -> Hashes:
+    """Return for each outcome its chance to stand, out of 2**32, and the one drawn otherwise."""
+    table = np.column_stack([np.zeros(len(weights)), np.arange(len(weights))]).astype(np.uint32)
+    shares = weights.astype(np.float64) * (len(weights) / weights.sum())
+    _pair_up(shares, np.argsort(shares, kind="stable"), table)
+    return table
+
+
+@kernel
+def _pair_up(shares: NDArray[np.float64], rising: Ints, table: Hashes) -> None:
+    """Top up each poor outcome from the richest, which joins the poor once it has too little."""
+    poor, rich = 0, len(rising) - 1
+    while poor < rich:
+        if shares[rising[rich]] < 1:
+            taker = rising[rich]
+            rich -= 1
+        else:
+            taker = rising[poor]
+            poor += 1
+        table[taker, 0], table[taker, 1] = (
+            min(max(shares[taker], 0) * 2**32, 2**32 - 1),
+            rising[rich],
+        )
+        shares[rising[rich]] -= 1 - shares[taker]
+
+
+@inline
+def draw(table: Hashes, state: Words64) -> Number:
+    bits = random_bits(state)
+    slot = (bits >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
+    return np.int64(slot if np.uint32(bits) < table[slot, 0] else table[slot, 1])

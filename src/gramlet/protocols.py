@@ -1,0 +1,42 @@
+"""What a model can do. Each evaluation and command asks for one of these, and nothing more."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramlet.engine.arrays import Flags, Floats, Ids
+from gramlet.text.texts import Texts
+
+
+class Ranking(NamedTuple):
+    """A row for each text: the numbers of its likeliest labels, best first, then -1 for no more."""
+
+    labels: Ids
+    probabilities: NDArray[np.float64]
+    known: Flags
+    """Whether the model knows any feature of the text. If not, it passes no threshold."""
+
+    def pairs(self, names: list[str]) -> list[list[tuple[str, float]]]:
+        """Return each text's (label, probability) pairs."""
+        found = self.labels >= 0
+        labels = map(names.__getitem__, self.labels[found].tolist())
+        pairs = zip(labels, self.probabilities[found].tolist(), strict=True)
+        if found.shape[1] == 1 and found.all():
+            return [[pair] for pair in pairs]
+        return [list(islice(pairs, count)) for count in found.sum(axis=1).tolist()]
+
+
+@runtime_checkable
+class Predicts(Protocol):
+    @property
+    def labels(self) -> list[str]: ...
+
+    def rank(self, texts: Texts, k: int, threshold: float, threads: int | None) -> Ranking: ...
+
+
+@runtime_checkable
+class Embeds(Protocol):
+    def embed(self, texts: Iterable[str] | Texts, *, threads: int | None = None) -> Floats: ...

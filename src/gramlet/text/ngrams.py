@@ -1,0 +1,147 @@
+"""Character and word n-grams, hashed into buckets exactly as fastText hashes them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import Bytes, Hashes, Ints, Number, offsets_of
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.simd import multiply_high
+from gramlet.text.texts import Texts
+
+END_OF_LINE = "</s>"
+"""The token that ends every text. It has no character n-grams."""
+END_HASH = np.uint32(3617362777)
+
+_OFFSET_BASIS = np.uint32(2166136261)
+
+
+class Hashing(NamedTuple):
+    """Which n-grams there are. Make one with `hashing`."""
+
+    shortest: int  # characters in a subword
+    longest: int  # 0 for no subwords
+    word_ngrams: int
+    buckets: int
+    reciprocal: np.uint64  # 2**64 / buckets, rounded up
+
+
+def hashing(subwords: tuple[int, int] | None, word_ngrams: int, buckets: int) -> Hashing:
+    if not buckets:
+        return Hashing(1, 0, 1, 0, np.uint64(0))
+    shortest, longest = subwords or (1, 0)
+    reciprocal = np.uint64(-(-(2**64) // buckets) % 2**64)
+    return Hashing(shortest, longest, word_ngrams, buckets, reciprocal)
+
+
+def most_subwords(hashing: Hashing, size: int, words: int = 1) -> int:
+    """Return a bound on the character n-grams of `words` words with `size` bytes in all."""
+    return (size + 2 * words) * max(hashing.longest - hashing.shortest + 1, 0)
+
+
+def word_hashes(words: Texts) -> Hashes:
+    hashes = np.empty(words.size, np.uint32)
+    _hash_words(words, hashes)
+    return hashes
+
+
+def subwords_of(hashing: Hashing, words: Texts) -> tuple[Hashes, Ints]:
+    """Return the buckets of each word's character n-grams, and their offsets."""
+    size = int(words.offsets[-1] - words.offsets[0])
+    buckets = np.empty(most_subwords(hashing, size, words.size), np.uint32)
+    offsets = offsets_of(np.zeros(words.size))
+    if hashing.longest:
+        _list_subwords(hashing, words, buckets, offsets)
+    return buckets[: offsets[-1]], offsets
+
+
+def word_ngrams_of(hashing: Hashing, hashes: Hashes, offsets: Ints) -> Hashes:
+    """Return the buckets of the word n-grams of several texts, given their words' hashes."""
+    buckets = np.empty(len(hashes) * (hashing.word_ngrams - 1), np.uint32)
+    return buckets[: _list_word_ngrams(hashing, hashes, offsets, buckets)]
+
+
+@kernel
+def _list_word_ngrams(hashing: Hashing, hashes: Hashes, offsets: Ints, buckets: Hashes) -> Number:
+    end = np.int64(0)
+    for text in range(len(offsets) - 1):
+        start, stop = offsets[text], offsets[text + 1]
+        end = add_word_ngrams(hashing, hashes[start:stop], stop - start, buckets, end)
+    return end
+
+
+@kernel
+def _hash_words(words: Texts, hashes: Hashes) -> None:
+    for word in range(len(hashes)):
+        hashes[word] = word_hash(words.data, words.offsets[word], words.offsets[word + 1])
+
+
+@kernel
+def _list_subwords(hashing: Hashing, words: Texts, buckets: Hashes, offsets: Ints) -> None:
+    for word in range(len(offsets) - 1):
+        start, stop = words.offsets[word], words.offsets[word + 1]
+        offsets[word + 1] = add_subwords(hashing, words.data, start, stop, buckets, offsets[word])
+
+
+@inline
+def _absorb(state: Number, byte: Number) -> Number:
+    """One step of FNV-1a, with fastText's quirk: the byte is signed."""
+    return np.uint32(np.uint32(state ^ np.uint32(np.int8(byte))) * np.uint32(16777619))
+
+
+@inline
+def word_hash(text: Bytes, start: int, stop: int) -> Number:
+    state = _OFFSET_BASIS
+    for at in range(start, stop):
+        state = _absorb(state, text[np.uint64(at)])
+    return state
+
+
+@inline
+def _bucket(hashing: Hashing, state: Number) -> Number:
+    """Return `state % buckets` without dividing (Lemire, Kaser and Kurz 2019)."""
+    return multiply_high(hashing.reciprocal * np.uint64(state), hashing.buckets)
+
+
+@inline
+def add_subwords(
+    hashing: Hashing, text: Bytes, start: int, stop: int, out: Hashes, end: Number
+) -> Number:
+    """Append the buckets of the n-grams of `<word>` to `out[:end]`, and return the new end."""
+    if start == stop or not hashing.longest:
+        return end
+    if stop - start == 4 and text[start] == 0x3C and word_hash(text, start, stop) == END_HASH:
+        return end
+    for first in range(start - 1, stop):
+        if first < start:
+            state, at, length = _absorb(_OFFSET_BASIS, ord("<")), start, 1
+        elif text[first] & 0xC0 == 0x80:
+            continue
+        else:
+            state, at, length = _OFFSET_BASIS, first, 0
+        # A lone bracket is no n-gram, so each round adds a character before it reports one.
+        while length < hashing.longest and at <= stop:
+            state = _absorb(state, text[at] if at < stop else np.uint8(ord(">")))
+            at += 1
+            while at < stop and text[at] & 0xC0 == 0x80:
+                state = _absorb(state, text[at])
+                at += 1
+            length += 1
+            if length >= hashing.shortest:
+                out[end] = _bucket(hashing, state)
+                end += 1
+    return end
+
+
+@inline
+def add_word_ngrams(
+    hashing: Hashing, hashes: Hashes, count: int, out: Hashes, end: Number
+) -> Number:
+    """Append the buckets of the n-grams among `count` words to `out[:end]`. Return the new end."""
+    for first in range(count):
+        state = np.int64(np.int32(hashes[first]))
+        for last in range(first + 1, min(first + hashing.word_ngrams, count)):
+            state = state * 116049371 + np.int32(hashes[last])
+            out[end] = np.uint64(state) % np.uint64(hashing.buckets)
+            end += 1
+    return end
