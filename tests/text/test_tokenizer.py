@@ -79,7 +79,9 @@ def test_every_character_folds_as_unicodedata_does():
     assert Tokenizer().prepare(pack(characters)).strings() == list(map(folded, characters))
 
 
-@given(st.text("aAeZ =\u0338\u0301\u0323\u0307\u0327éệ\u1100\u1161\u11a8가ｶﾞ\u0b92\u0bd7ﷺ", max_size=25))
+@given(
+    st.text("aAeZ =\u0338\u0301\u0323\u0307\u0327éệ\u1100\u1161\u11a8가ｶﾞ\u0b92\u0bd7ﷺ", max_size=25)
+)
 @example("abcdefgE\u0301")
 def test_sequences_fold_as_unicodedata_does(text):
     assert Tokenizer().prepare(pack([text])).strings() == [folded(text)]

@@ -61,6 +61,9 @@ class NativeFile:
         require(array.dtype == dtype and fits, f"{name} is {array.dtype} of shape {array.shape}")
         return array
 
+    def optional(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any] | None:
+        return self.array(name, dtype, *shape) if name in self.arrays else None
+
     def matrix(self, name: str, rows: int, dim: int | None) -> Matrix:
         quantized = name not in self.arrays
         values_name, length = (f"{name}.centroids", CENTROIDS) if quantized else (name, rows)

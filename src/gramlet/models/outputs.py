@@ -38,11 +38,11 @@ _REDRAWS = 16
 
 
 class OutputLayer(NamedTuple):
-    """A target's score is its padded row of `weights` times the pooled vector, plus `bias`."""
+    """A target's score is its padded row of `weights` times the pooled vector, plus its bias."""
 
     loss: int
     weights: Floats
-    bias: np.float32
+    biases: Floats
     tree: Ids  # for the hierarchical loss, where the rows belong to its nodes
 
 
@@ -79,11 +79,16 @@ def sigmoid(score: Number) -> Number:
 
 
 @inline
+def score_of(layer: OutputLayer, row: Number, pooled: Floats) -> Number:
+    return dot(layer.weights[np.uint64(row)], pooled) + layer.biases[np.uint64(row)]
+
+
+@inline
 def score_all(layer: OutputLayer, pooled: Floats, scores: Floats) -> None:
     """Score every row. The padding of `scores` gets a value that no probability notices."""
     store(scores, len(scores) - LANES, splat(-1e30))
     for row in range(len(layer.weights)):
-        scores[np.uint64(row)] = dot(layer.weights[row], pooled) + layer.bias
+        scores[np.uint64(row)] = score_of(layer, row, pooled)
 
 
 @inline
@@ -153,7 +158,7 @@ def _learn_row(
 ) -> Number:
     """One step of logistic regression."""
     sign = np.float32(2 * truth - 1)
-    lead = sign * (dot(layer.weights[row], pooled) + layer.bias) - margin
+    lead = sign * score_of(layer, row, pooled) - margin
     _apply(layer, row, sign * sigmoid(-min(lead, np.float32(30))), pooled, rate, errors)
     return _softplus(-lead)
 

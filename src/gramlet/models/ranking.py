@@ -17,8 +17,8 @@ from gramlet.models.outputs import (
     highest,
     new_scores,
     score_all,
+    score_of,
 )
-from gramlet.models.tables import dot
 
 
 class Best(NamedTuple):
@@ -97,7 +97,7 @@ def _search_tree(layer: OutputLayer, pooled: Floats, k: int, bar: float, best: B
             if count == k:
                 bar = best.values[0]
             continue
-        score = dot(layer.weights[node], pooled) + layer.bias
+        score = score_of(layer, node, pooled)
         odds, likelier = np.float64(math.exp(-abs(score))), np.int64(score > 0)
         best.open_nodes[waiting] = layer.tree[node, 1 - likelier]
         best.open_nodes[waiting + 1] = layer.tree[node, likelier]

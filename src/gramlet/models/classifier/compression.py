@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramlet.engine.arrays import Floats, Ints
+from gramlet.engine.arrays import Ints
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
 from gramlet.formats.matrices import Matrix
@@ -47,25 +47,13 @@ def _output_bytes(parameters: Parameters) -> int:
     return quantized if 2 * quantized < 4 * labels * dim else 4 * labels * dim
 
 
-def _importance(parameters: Parameters) -> Floats:
-    lengths = row_norms(dense(parameters.table)[:, : parameters.dim])
-    if parameters.squared_gradients is None:
-        return lengths  # Plain steps make the rows of common features long.
-    # Adagrad gives a rare feature a long row at once, so weigh in how often it was needed.
-    importance: Floats = lengths * parameters.squared_gradients**POWER
-    return importance
-
-
-POWER = 0.5
-
-
 def _rows_to_keep(parameters: Parameters, width: int, settings: CompressionSettings) -> Ints:
-    """Return the most important rows that fit the limits in either format, in ascending order."""
+    """Return the longest rows that fit the limits in either format, in ascending order."""
     features, labels = parameters.features, parameters.labels
-    importance = _importance(parameters)
+    lengths = row_norms(dense(parameters.table)[:, : parameters.dim])
     end_of_line = features.words.ids([END_OF_LINE])
-    importance[end_of_line[end_of_line >= 0]] = np.inf
-    ranked = np.argsort(-importance)[: settings.max_rows]
+    lengths[end_of_line[end_of_line >= 0]] = np.inf
+    ranked = np.argsort(-lengths)[: settings.max_rows]
     limit = size_in_bytes(
         "5MB" if settings.max_size is settings.max_rows is None else settings.max_size
     )

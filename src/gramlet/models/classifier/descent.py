@@ -74,7 +74,7 @@ def descend(lesson: Lesson, desk: Desk, order: Ints, first_rate: float, last_rat
         )
 
         squared = dot(errors.gradient, errors.gradient)
-        if squared == 0:
+        if squared == 0 or rate == 0:
             continue
         for place in range(np.uint64(count)):
             step = weight * scratch.weights[place]

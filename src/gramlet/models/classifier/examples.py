@@ -10,6 +10,7 @@ from gramlet.engine.arrays import Floats, Ids, Ints, offsets_of
 from gramlet.engine.progress import progress
 from gramlet.engine.spill import SpillingArray
 from gramlet.errors import InputError
+from gramlet.models.classifier.parameters import LABEL_PREFIX
 from gramlet.text.corpus import Corpus, CorpusBuilder
 from gramlet.text.sources.batch import Batch
 from gramlet.text.sources.read import Source, source_name
@@ -41,8 +42,9 @@ class Examples:
     labels: Vocabulary
     targets: Targets
     weights: Floats
+    size: int
     members: Ints
-    """The texts that count. Parts of a split share everything else."""
+    """The texts to use. Parts of a split share everything else."""
 
     def targets_among(self, labels: Vocabulary) -> Targets:
         return self.targets.renumbered(labels.ids(self.labels.texts))
@@ -53,29 +55,27 @@ class Examples:
         rest, chosen = np.sort(shuffled[size:]), shuffled[:size]
         return replace(self, members=rest), replace(self, members=chosen)
 
-    def weighted(self, class_weights: Mapping[str, float] | str | None) -> Self:
+    def weighted(self, label_weights: Floats | None = None) -> Self:
         """Return the examples that have any weight, with weights that average 1."""
         weights = self.weights.astype(np.float64)
-        if class_weights is not None:
-            each = self._label_weights(class_weights)[self.targets.labels]
-            weights *= np.add.reduceat(each, self.targets.offsets[:-1]) / np.diff(
-                self.targets.offsets
-            )
+        if label_weights is not None:
+            sums = np.add.reduceat(label_weights[self.targets.labels], self.targets.offsets[:-1])
+            weights *= sums / np.diff(self.targets.offsets)
         members = self.members[weights[self.members] > 0]
         if not len(members):
             raise InputError(f"{self.name}: every example has a weight of zero")
         weights /= weights[members].mean()
         return replace(self, weights=weights.astype(np.float32), members=members)
 
-    def _label_weights(self, class_weights: Mapping[str, float] | str) -> Floats:
-        if isinstance(class_weights, str):
-            return (1 / np.maximum(self.labels.counts, 1)).astype(np.float32)
-        names = {name.removeprefix("__label__"): weight for name, weight in class_weights.items()}
-        if strangers := names.keys() - set(self.labels.words):
-            raise InputError(
-                f"there is a class weight for {min(strangers)!r}, but {self.name} has no such label"
-            )
-        return np.array([names.get(name, 1) for name in self.labels.words], np.float32)
+
+def weights_of(labels: Vocabulary, class_weights: Mapping[str, float] | str) -> Floats:
+    """Return each label's weight, from the setting."""
+    if isinstance(class_weights, str):
+        return np.asarray(labels.counts.mean() / np.maximum(labels.counts, 1), np.float32)
+    named = {name.removeprefix(LABEL_PREFIX): weight for name, weight in class_weights.items()}
+    if strangers := named.keys() - set(labels.words):
+        raise InputError(f"there is a class weight for {min(strangers)!r}, but no such label")
+    return np.array([named.get(name, 1) for name in labels.words], np.float32)
 
 
 def read_examples(batches: Iterable[Batch], tokenizer: Tokenizer, source: Source) -> Examples:
@@ -95,5 +95,11 @@ def read_examples(batches: Iterable[Batch], tokenizer: Tokenizer, source: Source
     counted = Vocabulary(names.finish().texts, np.bincount(targets.labels))
     everything = np.arange(len(sizes))
     return Examples(
-        source_name(source), corpus.finish(), counted, targets, weights.finish(), everything
+        source_name(source),
+        corpus.finish(),
+        counted,
+        targets,
+        weights.finish(),
+        len(sizes),
+        everything,
     )

@@ -26,7 +26,6 @@ WIDEST = 256
 """Up to this many labels, each gets a column to itself. More share these through random codes."""
 
 _TABLE_BYTES = 135_000_000
-_PRETRAINED_LENGTH = 6
 
 
 def working_table(rows: int, dim: int, pooling: str) -> Floats:
@@ -90,9 +89,7 @@ def fresh(
     if not adaptive:
         _randomize(table[: len(features.words), :dim], generator)
     if pretrained:
-        lengths = row_norms(pretrained.table[: len(pretrained.features.words)])
-        factor = _PRETRAINED_LENGTH / max(lengths.mean(), 1e-9) if adaptive else 1
-        _copy_rows(pretrained.features, pretrained.table, features, table, factor)
+        _copy_rows(pretrained.features, pretrained.table, features, table)
 
     output = _codes(len(labels), dim, 0, generator) * np.float32(adaptive)
     tree = huffman_tree(labels.counts) if loss == "hierarchical" else NO_TREE
@@ -116,16 +113,19 @@ def extended(earlier: Parameters, examples: Examples, settings: Any) -> Paramete
         labels.counts[:old] = earlier.labels.counts  # fastText's format derives the tree from them.
         tree = grafted(tree, labels.counts[old:]) if added else tree
     record = {key: earlier.record[key] for key in earlier.record.keys() - {"fasttext"}}
-    grown = replace(earlier, labels=labels, output=output, tree=tree, record=record)
+    log_weights = None if earlier.log_weights is None else np.pad(earlier.log_weights, (0, added))
+    grown = replace(
+        earlier, labels=labels, output=output, tree=tree, log_weights=log_weights, record=record
+    )
     return moved(grown, features, earlier.dim)
 
 
 def moved(parameters: Parameters, features: Features, columns: int) -> Parameters:
     """Return `parameters` ready to train, with rows for `features` copied from those it has."""
     table = working_table(features.rows, parameters.dim, features.pooling)
-    _copy_rows(parameters.features, dense(parameters.table)[:, :columns], features, table, 1)
+    _copy_rows(parameters.features, dense(parameters.table)[:, :columns], features, table)
     if (sums := parameters.squared_gradients) is not None:
-        _copy_rows(parameters.features, sums[:, None], features, table[:, parameters.dim :], 1)
+        _copy_rows(parameters.features, sums[:, None], features, table[:, parameters.dim :])
     return replace(parameters, features=features, table=table, squared_gradients=None)
 
 
@@ -152,9 +152,7 @@ def _shares_buckets(source: Features, target: Features) -> bool:
     return (source.buckets, source.subwords) == (target.buckets, target.subwords)
 
 
-def _copy_rows(
-    source: Features, values: Floats, target: Features, table: Floats, factor: float
-) -> None:
+def _copy_rows(source: Features, values: Floats, target: Features, table: Floats) -> None:
     """Fill each row of `table` whose feature `source` has too."""
     origins = source.words.ids(target.words.texts)
     if _shares_buckets(source, target):
@@ -164,7 +162,7 @@ def _copy_rows(
         origins = np.concatenate([origins, bucket_rows(source.recipe.buckets, buckets)])
     for start, stop in spans(len(origins), 1 << 12):
         rows = start + np.flatnonzero(origins[start:stop] >= 0)
-        table[rows, : values.shape[1]] = values[origins[rows]] * np.float32(factor)
+        table[rows, : values.shape[1]] = values[origins[rows]]
 
 
 def _randomize(rows: Floats, generator: np.random.Generator) -> None:

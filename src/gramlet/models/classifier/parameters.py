@@ -29,8 +29,10 @@ class Parameters:
     tree: Ids = field(default_factory=lambda: NO_TREE)
     scale: float = 1.0
     bias: float = 0.0
+    log_weights: Floats | None = None
+    """What class weights add to each label's score."""
     squared_gradients: Floats | None = None
-    """Adagrad's sum for each row: further training resumes from it, and pruning reads it."""
+    """Adagrad's sum for each row: further training resumes from it."""
     record: dict[str, Any] = field(default_factory=dict)
     """How the model came about, as JSON: `settings`, `history`, and a `fasttext` file's header."""
 
@@ -45,4 +47,7 @@ class Parameters:
 
     def layer(self) -> OutputLayer:
         weights = padded_copy(dense(self.output) * np.float32(self.scale))
-        return OutputLayer(LOSSES.index(self.loss), weights, np.float32(self.bias), self.tree)
+        biases = np.full(len(weights), self.bias, np.float32)
+        if self.log_weights is not None:
+            biases += self.log_weights
+        return OutputLayer(LOSSES.index(self.loss), weights, biases, self.tree)

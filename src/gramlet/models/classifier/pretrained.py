@@ -11,10 +11,14 @@ from gramlet.formats.detect import read_model_file
 from gramlet.formats.fasttext import FastTextFile
 from gramlet.formats.word2vec import read_text_vectors
 from gramlet.models.classifier.features import Features
+from gramlet.models.quantization import row_norms
 from gramlet.models.tables import dense
 from gramlet.text.sources.streams import FilePath
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary
+
+_LENGTH = 6
+_MANY = 1000
 
 
 class Pretrained(NamedTuple):
@@ -22,7 +26,7 @@ class Pretrained(NamedTuple):
     table: Floats
 
 
-def read_pretrained(path: FilePath, tokenizer: Tokenizer) -> Pretrained:
+def read_pretrained(path: FilePath, tokenizer: Tokenizer, *, normalized: bool) -> Pretrained:
     """Return a file's rows, with its words spelt as `tokenizer` spells them."""
     file = read_model_file(path)
     if isinstance(file, FastTextFile):
@@ -38,4 +42,10 @@ def read_pretrained(path: FilePath, tokenizer: Tokenizer) -> Pretrained:
     features = Features(tokenizer, vocabulary, subwords, 1, buckets, "mean", listed)
     if not subwords:
         features = replace(features, buckets=0, listed=np.empty(0, np.uint32))
-    return Pretrained(features, table[: features.rows])
+    table = table[: features.rows]
+    if normalized:
+        # Trained vectors share a large common part, which says nothing about a text.
+        centre = table.mean(axis=0, dtype=np.float64).astype(np.float32) * (len(table) > _MANY)
+        table = table - centre
+        table *= _LENGTH / max(row_norms(table[: words.size]).mean(), 1e-9)
+    return Pretrained(features, table)

@@ -90,6 +90,7 @@ def _to_native(parameters: Parameters) -> NativeFile:
     optional: dict[str, NDArray[Any] | None] = {
         "listed": features.listed,
         "tree": parameters.tree if parameters.loss == "hierarchical" else None,
+        "log_weights": parameters.log_weights,
         "squared_gradients": parameters.squared_gradients,
     }
     arrays = {
@@ -112,16 +113,25 @@ def _from_native(file: NativeFile) -> Parameters:
         require(is_tree(tree), "its tree of labels is garbled")
     scale, bias = file.value("scale", float), file.value("bias", float)
     require(0 < scale < math.inf and math.isfinite(bias), "its scale is not a positive number")
-    squared_gradients = None
-    if "squared_gradients" in file.arrays:
-        squared_gradients = file.array("squared_gradients", np.float32, features.rows)
+    log_weights = file.optional("log_weights", np.float32, len(labels))
+    squared_gradients = file.optional("squared_gradients", np.float32, features.rows)
     record = file.value("record", dict)
     for key, kind in _RECORD.items():
         require(isinstance(record.get(key, kind()), kind), f"its {key} is {record.get(key)!r}")
     require(record.get("columns", {}).keys() <= set(REMEMBERED), "it names unknown columns")
     table = file.matrix("table", features.rows, output.shape[1])
     return Parameters(
-        features, labels, table, output, loss, tree, scale, bias, squared_gradients, record
+        features,
+        labels,
+        table,
+        output,
+        loss,
+        tree,
+        scale,
+        bias,
+        log_weights,
+        squared_gradients,
+        record,
     )
 
 
@@ -135,9 +145,7 @@ def _native_features(file: NativeFile) -> Features:
             subwords = shortest, longest
         case other:
             raise DamagedError(f"its subwords are {other!r}")
-    listed = None
-    if "listed" in file.arrays:
-        listed = file.array("listed", np.uint32, None)
+    if (listed := file.optional("listed", np.uint32, None)) is not None:
         require((listed[1:] > listed[:-1]).all() and (listed[-1:] < buckets).all(), "bad buckets")
     pooling: Any = file.value("pooling", str)
     require(pooling in ("mean", "normalized"), f"it has the unknown pooling {pooling!r}")

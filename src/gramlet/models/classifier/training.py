@@ -14,14 +14,16 @@ from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import InputError
 from gramlet.models.classifier.bags import make_bags
 from gramlet.models.classifier.descent import Lesson, descend, new_desk, row_rates
-from gramlet.models.classifier.examples import Examples
+from gramlet.models.classifier.examples import Examples, weights_of
 from gramlet.models.classifier.initial import WIDEST, extended, fresh, settings_after, settings_on
 from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.classifier.pretrained import Pretrained, read_pretrained
+from gramlet.models.classifier.rehearsal import Rehearsal
 from gramlet.models.classifier.settings import PRESETS, ClassifierSettings
 from gramlet.models.classifier.training_data import TrainingData
 from gramlet.models.classifier.validation import Validation, enough_to_calibrate
 from gramlet.models.outputs import LOSSES, OutputLayer, teaching
+from gramlet.models.quantization import row_norms
 from gramlet.models.tables import dense, padded_copy
 from gramlet.text.tokenizer import Tokenizer
 
@@ -29,7 +31,7 @@ Epoch: TypeAlias = dict[str, float]
 """`epoch` and `loss`; with validation data, also `valid_loss` and `valid_precision`."""
 
 _MARGINS = {"softmax": 15, "one-vs-all": 15, "sampled": 15, "hierarchical": 8}
-_OUTPUT_RATE = 0.3
+_OUTPUT_RATE = 0.5
 _TYPICAL_SCALE = 0.4
 _FEWEST_TO_CALIBRATE = 20
 _PIECE_WORK = 3 << 23  # multiplications: a few milliseconds
@@ -65,7 +67,9 @@ def train(
         del pretrained
     else:
         settings = settings_after(settings, earlier).completed()
-        examples, valid = data.read(earlier.features.tokenizer)
+        rehearsal = Rehearsal(earlier, settings.seed, thread_count(settings.threads))
+        examples, valid = data.read(earlier.features.tokenizer, rehearsal)
+        examples = rehearsal.uncounted(examples)
         start = extended(earlier, examples, settings)
     trained = fit(start, examples, settings, Watch(valid, on_epoch))
     return replace(trained, record={**trained.record, "columns": data.columns})
@@ -78,13 +82,15 @@ def prepared(
     tokenizer = Tokenizer.from_settings(settings.completed(), encoding)
     if settings.pretrained is None:
         return settings, tokenizer, None
-    pretrained = read_pretrained(settings.pretrained, tokenizer)
+    pretrained = read_pretrained(
+        settings.pretrained, tokenizer, normalized=settings.preset != "fasttext"
+    )
     return settings_on(settings, pretrained), tokenizer, pretrained
 
 
 def fit(start: Parameters, examples: Examples, settings: Any, watch: Watch) -> Parameters:
     """Train the working table of `start` in place, for completed `settings`."""
-    examples = examples.weighted(settings.class_weights)
+    start, examples = _with_class_weights(start, examples, settings)
     trainer = _Trainer(start, examples, settings, watch.deadline)
     with progress("Training", settings.epochs * len(examples.members)) as trainer.advance:
         if watch.valid is not None:
@@ -95,12 +101,25 @@ def fit(start: Parameters, examples: Examples, settings: Any, watch: Watch) -> P
     used = {**vars(settings), **shape, "pretrained": bool(settings.pretrained) or None}
     record = {
         **start.record,
-        "examples": start.record.get("examples", 0) + len(examples.corpus),
+        "examples": start.record.get("examples", 0) + examples.size,
         "settings": {name: value for name, value in used.items() if value is not None},
         "history": history,
     }
     squares = dense(trained.table)[:, start.dim].copy() if trainer.lesson.adaptive else None
     return replace(trained, squared_gradients=squares, record=record)
+
+
+def _with_class_weights(
+    start: Parameters, examples: Examples, settings: Any
+) -> tuple[Parameters, Examples]:
+    if settings.class_weights is None:
+        return start, examples.weighted()
+    weights = weights_of(start.labels, settings.class_weights)
+    if start.features.pooling == "mean" or start.loss == "hierarchical":
+        return start, examples.weighted(weights[start.labels.ids(examples.labels.texts)])
+    # Training with a margin fits every example whatever it weighs. But probabilities that are
+    # calibrated can be weighted afterwards, exactly, by Bayes' rule.
+    return replace(start, log_weights=np.log(np.maximum(weights, 1e-30))), examples.weighted()
 
 
 def _fit_alone(trainer: "_Trainer", watch: Watch) -> tuple[Parameters, list[Epoch]]:
@@ -110,7 +129,7 @@ def _fit_alone(trainer: "_Trainer", watch: Watch) -> tuple[Parameters, list[Epoc
     # A model that is trained further keeps its scale: its new examples may be of one kind only.
     calibrating = trainer.lesson.adaptive and spare >= _FEWEST_TO_CALIBRATE and not trainer.resumed
     main, held_back = examples.split(spare, settings.seed) if calibrating else (examples, None)
-    trainer.choose_rates(main.members)
+    trainer.begin(main.members)
     history = []
     for epoch in range(settings.epochs):
         history.append({"epoch": epoch + 1, "loss": trainer.run_epoch(main.members, epoch)})
@@ -138,10 +157,10 @@ def _fit_with_validation(
     bags = (
         trainer.lesson.bags if shared else make_bags(start.features, valid.corpus, trainer.threads)
     )
-    validation = Validation(valid.weighted(None), bags, start)
+    validation = Validation(valid.weighted(), bags, start)
     if not len(validation.sample):
         raise InputError(f"{valid.name}: none of its labels occurs in {trainer.examples.name}")
-    trainer.choose_rates(members)
+    trainer.begin(members)
 
     best, best_table, best_figures, waited = start, None, (-1.0, 0.0), 0
     history: list[Epoch] = []
@@ -201,10 +220,12 @@ class _Trainer:
         # Sigmoids start from the odds of one label in many, or every text would push on them all.
         bias = -math.log(labels) * (adaptive and start.loss in ("one-vs-all", "sampled"))
         output = padded_copy(dense(start.output))
-        layer = OutputLayer(LOSSES.index(start.loss), output, np.float32(bias), start.tree)
+        layer = OutputLayer(
+            LOSSES.index(start.loss), output, np.full(labels, bias, np.float32), start.tree
+        )
         margin, noise = _MARGINS[start.loss] * adaptive, np.sqrt(start.labels.counts + 1e-9)
-        # Fixed codes do best where they have room. Otherwise, or on given rows, they must adapt.
-        output_learns = settings.pretrained or start.dim < min(labels, WIDEST)
+        # Fixed codes do best where they have room. Otherwise they must adapt.
+        output_learns = start.dim < min(labels, WIDEST)
         # A heavy example is visited several times, since one long step could overshoot.
         self._visits = np.maximum(np.ceil(examples.weights - 1e-3), 1).astype(np.int64)
         self.lesson = Lesson(
@@ -229,8 +250,29 @@ class _Trainer:
         """Return the model as it stands. It shares the working table."""
         current = replace(self.start, output=self.lesson.layer.weights[:, : self.start.dim].copy())
         if self.lesson.adaptive and not self.resumed:
-            return replace(current, scale=_TYPICAL_SCALE, bias=float(self.lesson.layer.bias))
+            return replace(current, scale=_TYPICAL_SCALE, bias=float(self.lesson.layer.biases[0]))
         return current
+
+    def begin(self, members: Ints) -> None:
+        if self.lesson.adaptive and self.settings.pretrained:
+            self._probe(members)
+        self.choose_rates(members)
+
+    def _probe(self, members: Ints) -> None:
+        """Turn the labels' codes towards what pretrained rows already say.
+
+        Left to themselves, the rows would fit the examples at once, and the words that are in no
+        example would be of no use (Kumar et al. 2022).
+        """
+        lesson, codes = self.lesson, self.lesson.layer.weights.copy()
+        output, gentler = lesson.layer.weights, lesson.teaching._replace(margin=np.float32(5))
+        output[:] = 0
+        for rate in np.linspace(2, 0.4, 5, dtype=np.float32):
+            self._visit(lesson._replace(teaching=gentler, output_rate=rate), members, lambda _: 0.0)
+        length = max(row_norms(output).mean(), 1e-6)
+        lesson.table[:] *= length
+        # Some of the codes stays, since the rows may not tell every pair of labels apart.
+        output[:] = output / length + codes / 2
 
     def choose_rates(self, members: Ints) -> None:
         if self.lesson.adaptive:
@@ -238,19 +280,22 @@ class _Trainer:
 
     def run_epoch(self, members: Ints, epoch: int) -> float:
         """Visit `members` in a new order, and return their mean loss."""
-        lesson, settings = self.lesson, self.settings
-        order = self._shuffled(np.repeat(members, self._visits[members]))
-        losses = [0.0] * self.threads
+        settings, decay = self.settings, not self.lesson.adaptive
 
-        def rate(visit: int) -> float:
-            done = 0 if lesson.adaptive else (epoch + visit / len(order)) / settings.epochs
-            return float(settings.learning_rate * (1 - done))
+        def rate(done: float) -> float:
+            return float(settings.learning_rate * (1 - decay * (epoch + done) / settings.epochs))
+
+        return self._visit(self.lesson, members, rate)
+
+    def _visit(self, lesson: Lesson, members: Ints, rate: Callable[[float], float]) -> float:
+        order = self._shuffled(np.repeat(members, self._visits[members]))
+        settings, losses = self.settings, [0.0] * self.threads
 
         def work(thread: int, span: tuple[int, int]) -> None:
             if time.monotonic() > self._deadline:
                 raise TimeoutError
-            texts = order[slice(*span)]
-            losses[thread] += descend(lesson, self._desks[thread], texts, *map(rate, span))
+            texts, rates = order[slice(*span)], (rate(visit / len(order)) for visit in span)
+            losses[thread] += descend(lesson, self._desks[thread], texts, *rates)
             self.advance(len(texts) * len(members) / len(order))
 
         work_each = (4 * self._rows_each + len(lesson.layer.weights)) * lesson.table.shape[1]

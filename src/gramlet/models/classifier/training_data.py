@@ -1,12 +1,13 @@
 """Where a classifier's training and validation examples come from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from gramlet.errors import InputError
 from gramlet.models.classifier.examples import Examples, read_examples
 from gramlet.text.input_settings import InputSettings
+from gramlet.text.sources.batch import Batch
 from gramlet.text.sources.read import Source, applicable, read_batches
 from gramlet.text.tokenizer import Tokenizer
 
@@ -27,7 +28,9 @@ class TrainingData:
     def columns(self) -> dict[str, str]:
         return {name: value for name in REMEMBERED if (value := getattr(self.reading, name))}
 
-    def read(self, tokenizer: Tokenizer) -> tuple[Examples, Examples | None]:
+    def read(
+        self, tokenizer: Tokenizer, through: Callable[[Iterable[Batch]], Iterable[Batch]] = iter
+    ) -> tuple[Examples, Examples | None]:
         """Return the training and validation examples, reading the smaller set first."""
         valid = None
         if self.valid is not None:
@@ -39,4 +42,4 @@ class TrainingData:
         batches = read_batches(
             self.source, self.reading, labelled=True, labels=self.labels, weights=self.weights
         )
-        return read_examples(batches, tokenizer, self.source), valid
+        return read_examples(through(batches), tokenizer, self.source), valid

@@ -1,5 +1,7 @@
 """Judging a model in training on examples that it does not train on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gramlet.engine.arrays import Floats, Ids, Ints, Words64, aligned_zeros, ragged_take
@@ -19,7 +21,9 @@ from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.huffman import path_signs
 from gramlet.models.outputs import OutputLayer, score_all
 from gramlet.models.ranking import Best, new_best, rank
-from gramlet.models.tables import dense, padded_copy, pool
+from gramlet.models.tables import dense, pool
+
+_CONTENDERS = 8
 
 
 def enough_to_calibrate(labels: int) -> int:
@@ -75,9 +79,7 @@ class Validation:
 
     def _objective(self, parameters: Parameters) -> Objective:
         labels, targets = len(parameters.labels), self._targets_of(self.sample)
-        layer = OutputLayer(
-            0, padded_copy(dense(parameters.output)), np.float32(0), parameters.tree
-        )
+        layer = replace(parameters, scale=1.0, bias=0.0, log_weights=None).layer()
         scores = aligned_zeros(len(self.sample), padded(labels))
         _score_texts(layer, self._pooled(parameters, self.sample), scores)
         scores, weights = scores[:, :labels], self._examples.weights[self.sample]
@@ -86,11 +88,15 @@ class Validation:
             paths, nodes = np.nonzero(signs)
             texts = targets.owners[paths]
             return sigmoid_objective(scores[texts, nodes], signs[paths, nodes] > 0, weights[texts])
-        truth = np.zeros(scores.shape, np.float32)
+        truth: Floats = np.zeros(scores.shape, np.float32)
         truth[targets.owners, targets.labels] = (weights / np.diff(targets.offsets))[targets.owners]
         if parameters.loss == "softmax":
             return softmax_objective(scores, truth)
-        return sigmoid_objective(scores.ravel(), truth.ravel() > 0, np.repeat(weights, labels))
+        # Only a text's best few scores are ever shown, and the many hopeless ones would swamp them.
+        count = min(labels, _CONTENDERS)
+        best = np.argpartition(scores, -count)[:, -count:]
+        scores, truth = (np.take_along_axis(each, best, axis=1).ravel() for each in (scores, truth))
+        return sigmoid_objective(scores, truth > 0, np.repeat(weights, count))
 
 
 @kernel

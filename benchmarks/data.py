@@ -1,0 +1,68 @@
+"""The public data sets, unpacked to plain files."""
+
+import functools
+import gzip
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+TEN_SETS = (
+    *("cooking", "imdb", "ag_news", "banking77", "clinc150"),
+    *("sst2", "trec", "dbpedia_sample", "langid75", "zh_thucnews_titles"),
+)
+
+_SCRATCH = tempfile.TemporaryDirectory(prefix="gramlet-benchmark-")
+SCRATCH = Path(_SCRATCH.name)
+
+_COOKING_TRAINING_LINES = 12_404
+_PATTERNS = {
+    "ag_news": ("train-sample*", "test.txt*"),
+    "imdb": ("train.txt*", "test-sample*"),
+    "zh_smp2017": ("train.txt*", "dev.txt*"),
+}
+
+
+class Split(NamedTuple):
+    train: Path
+    test: Path
+
+
+def data_folder() -> Path:
+    if not (folder := os.environ.get("GRAMLET_DATA")):
+        sys.exit("set GRAMLET_DATA to the folder of data sets; see docs/benchmarks.md")
+    return Path(folder)
+
+
+def contents(pattern: str) -> bytes:
+    """Return the matching files of the data folder, unpacked and joined."""
+    if not (paths := sorted(data_folder().glob(pattern))):
+        sys.exit(f"{data_folder()} has no {pattern}")
+    unpack = {".gz": gzip.decompress}
+    return b"".join(unpack.get(path.suffix, bytes)(path.read_bytes()) for path in paths)
+
+
+@functools.cache
+def classification(name: str) -> Split:
+    if name == "cooking":
+        lines = contents("classification/cooking/*").splitlines(keepends=True)
+        parts = [
+            b"".join(lines[:_COOKING_TRAINING_LINES]),
+            b"".join(lines[_COOKING_TRAINING_LINES:]),
+        ]
+    else:
+        patterns = _PATTERNS.get(name, ("train.txt*", "test.txt*"))
+        parts = [contents(f"classification/{name}/{pattern}") for pattern in patterns]
+    split = Split(SCRATCH / f"{name}.train", SCRATCH / f"{name}.test")
+    for path, part in zip(split, parts, strict=True):
+        path.write_bytes(part)
+    return split
+
+
+def unlabelled(*paths: Path) -> Path:
+    """Return a file of the texts in `paths`, without their labels."""
+    texts = SCRATCH / f"{paths[0].name}.texts"
+    texts.write_bytes(b"".join(re.sub(rb"__label__\S+ ", b"", path.read_bytes()) for path in paths))
+    return texts

@@ -1,0 +1,74 @@
+"""Timing whole processes, and printing the results."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+THREADS = 2
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+
+def run(command: Sequence[object], **environment: str) -> Run:
+    """Run a command to its end, and return its time, peak memory and output."""
+    began = time.perf_counter()
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Run(time.perf_counter() - began, usage.ru_maxrss / 1000, output)
+
+
+def alternate(rounds: int, *commands: tuple[Sequence[object], Path | None]) -> list[Run]:
+    """Run commands in turn, each with the file that it writes, and return each one's median run."""
+    runs: list[list[Run]] = [[] for _ in commands]
+    for _ in range(rounds):
+        for results, (command, written) in zip(runs, commands, strict=True):
+            if written:
+                written.unlink(missing_ok=True)
+            os.sync()  # One program is not to pay for flushing the other's file.
+            results.append(run(command))
+    return [statistics.median_low(results) for results in runs]
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is known."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print()
+
+
+def target(claim: str, measured: str, met: bool) -> None:
+    print(f"- {claim}: {measured} ({'met' if met else 'MISSED'})", flush=True)
+
+
+def main(description: str | None, benchmarks: Mapping[str, Callable[[int], None]]) -> None:
+    """Run the benchmarks named on the command line, or all. Each is given the number of rounds."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(benchmarks)}")
+    parser.add_argument("--rounds", type=int, default=3, help="runs to take the median or mean of")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(benchmarks):
+        parser.error(f"there is no benchmark {min(unknown)}")
+    for name in arguments.names or benchmarks:
+        benchmarks[name](arguments.rounds)

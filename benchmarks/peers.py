@@ -1,0 +1,36 @@
+"""The programs that we measure against, each in an environment of its own."""
+
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+_PACKAGES = {
+    "main": ["fasttext==0.9.3", "fasttext-new", "gensim==4.4.0", "scikit-learn"],
+    "turbo": ["fasttext-turbo"],  # Its module is also named fasttext.
+}
+
+
+@functools.cache
+def python(environment: str = "main") -> Path:
+    """Return a peer environment's interpreter, installing it under `$GRAMLET_PEERS` at first."""
+    folder = Path(os.environ.get("GRAMLET_PEERS", PROGRAMS.parents[1] / ".peers"), environment)
+    interpreter, finished = folder / "bin" / "python", folder / "installed"
+    wanted = " ".join(_PACKAGES[environment])
+    if not finished.exists() or finished.read_text() != wanted:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([interpreter, "-m", "pip", "install", "-q", *wanted.split()], check=True)
+        finished.write_text(wanted)
+    return interpreter
+
+
+def peer(program: str, *arguments: object, environment: str = "main") -> list[object]:
+    """Return the command that runs one of `programs` on the peers."""
+    return [python(environment), PROGRAMS / f"{program}.py", *arguments]
+
+
+def gramlet(*arguments: object) -> list[object]:
+    return [Path(sys.executable).with_name("gramlet"), *arguments]

@@ -1,0 +1,1 @@
+"""gramlet beside the programs that it replaces."""

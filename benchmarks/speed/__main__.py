@@ -1,0 +1,17 @@
+"""Time gramlet beside its peers, and check each target."""
+
+from benchmarks.measure import main, run
+from benchmarks.peers import gramlet
+from benchmarks.speed import classifier, prediction
+
+run(gramlet("warm-up"))
+main(
+    __doc__,
+    {
+        "defaults": classifier.defaults,
+        "preset": classifier.preset,
+        "compress": classifier.compress,
+        "predict": prediction.predict,
+        "start-up": prediction.start_up,
+    },
+)

@@ -1,0 +1,66 @@
+"""Keeping old labels alive when a model is trained further on examples that lack them.
+
+Without counter-examples, common words would come to stand for the new labels. The old examples are
+gone, so random texts from the model's own words take their place, labelled by the model itself
+(pseudo-rehearsal; Robins 1995).
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gramlet.models.classifier.examples import Examples
+from gramlet.models.classifier.parameters import Parameters
+from gramlet.models.classifier.prediction import Predictor
+from gramlet.text.ngrams import END_OF_LINE
+from gramlet.text.sources.batch import Batch
+from gramlet.text.texts import pack
+from gramlet.text.vocabulary import Vocabulary
+
+_MOST_WORDS = 2_000_000
+
+
+class Rehearsal:
+    """Passes batches on, and then adds one for the labels that they never mentioned."""
+
+    def __init__(self, earlier: Parameters, seed: int, threads: int) -> None:
+        self._earlier, self._threads = earlier, threads
+        self._generator = np.random.default_rng([seed, 2])
+        self._absent = np.ones(len(earlier.labels), bool)
+        self._real = 0
+
+    def __call__(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        size = 0
+        for batch in batches:
+            mentioned = self._earlier.labels.ids(batch.labels)
+            self._absent[mentioned[mentioned >= 0]] = False
+            self._real += batch.texts.size
+            size += int(batch.texts.offsets[-1] - batch.texts.offsets[0])
+            yield batch
+        if self._absent.any():
+            yield from self._invented(size / self._real)
+
+    def uncounted(self, examples: Examples) -> Examples:
+        """Return `examples` with the invented ones left out of the labels' frequencies."""
+        invented = np.isin(
+            self._earlier.labels.ids(examples.labels.texts), np.flatnonzero(self._absent)
+        )
+        labels = Vocabulary(examples.labels.texts, examples.labels.counts * ~invented)
+        return replace(examples, labels=labels, size=self._real)
+
+    def _invented(self, typical_bytes: float) -> Iterator[Batch]:
+        earlier, words = self._earlier, self._earlier.features.words
+        weights = words.counts.astype(np.float64) * (np.array(words.words, object) != END_OF_LINE)
+        if not weights.any():
+            return
+        gap = "" if earlier.features.tokenizer.name == "characters" else " "
+        word_bytes = np.average(np.diff(words.texts.offsets), weights=weights) + len(gap)
+        length = max(round(typical_bytes / word_bytes), 1)
+        count = min(max(4 * self._real, 200), 1 + _MOST_WORDS // length)
+        drawn = self._generator.choice(len(words), (count, length), p=weights / weights.sum())
+        texts = pack(gap.join(map(words.words.__getitem__, row)) for row in drawn.tolist())
+        labels = Predictor(earlier).rank(texts, 1, 0.0, self._threads).labels[:, 0]
+        if len(kept := np.flatnonzero(self._absent[labels] & (labels >= 0))):
+            names = earlier.labels.texts.take(labels[kept])
+            yield Batch(texts.take(kept), names, np.arange(len(kept) + 1))
