@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numba.core.datamodel.models import PointerModel
 from numba.core.types.misc import CPointer
-from numba.extending import NativeValue, register_model, unbox
+from numba.extending import NativeValue, intrinsic, register_model, unbox
 
 from gramlet.engine.jit import kernel
 
@@ -33,7 +33,7 @@ unbox(_Pinned)(_unbox_pinned)
 
 
 def bind(function: Any, fixed: tuple[Any, ...], *example: Any) -> Callable[..., Any]:
-    """Return `function` with its first argument bound. In the kernel, item 0 of that is `fixed`.
+    """Return `function` with its first argument bound. The kernel gets `fixed` from `unpin`.
 
     The other arguments must be numbers, of the types in `example`.
     """
@@ -54,6 +54,24 @@ def _size_bound(value: Any) -> int:
     return 5 + 2 * np.ndim(value)
 
 
+def _load(_: Any, pinned: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return context.unpack_value(builder, pinned.dtype, values[0])
+
+    return pinned.dtype(pinned), generate
+
+
+def _store(_: Any, pinned: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        context.pack_value(builder, value, values[1], values[0])
+        return values[0]
+
+    return pinned(pinned, value), generate
+
+
+unpin, _put = intrinsic(_load), intrinsic(_store)
+
+
 @kernel
 def _pin(pinned: Any, value: Any) -> None:
-    pinned[0] = value
+    _put(pinned, value)

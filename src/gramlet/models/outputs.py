@@ -13,7 +13,6 @@ from gramlet.engine.simd import (
     add,
     divide,
     exp,
-    lanes_at_least,
     largest,
     load,
     maximum,
@@ -24,16 +23,16 @@ from gramlet.engine.simd import (
     store,
     subtract,
     total,
-    trailing_zeros,
 )
 from gramlet.models.huffman import parents_of
 from gramlet.models.sampling import alias_table, draw
-from gramlet.models.tables import add_scaled, clear, dot
+from gramlet.models.tables import add_scaled, clear, dot, scale
 
 LOSSES = ("softmax", "hierarchical", "sampled", "one-vs-all")
 SOFTMAX, HIERARCHICAL, SAMPLED, ONE_VS_ALL = range(4)
 
-_SMALL_ERROR = np.float32(0.01)
+_SMALL_ERROR = np.float32(0.02)
+_MOST_ERROR = 8
 _REDRAWS = 16
 
 
@@ -203,16 +202,29 @@ def _learn_all_rows(
     for target in targets:
         scores[target] -= np.float32(1)
 
-    # Most errors are tiny. One below _SMALL_ERROR is applied at that size, with the chance that
-    # keeps its mean, so few rows are written and threads seldom take them from each other.
-    bar = splat((np.float32(1) - random_fraction(errors.random)) * _SMALL_ERROR)
+    # Most errors are tiny. They are added up along the rows, and each time that the sum passes
+    # _SMALL_ERROR, that row gets all of it (systematic sampling). Every row gets its due on
+    # average, but few are written, so threads seldom take them from each other.
+    summed = np.float32(0)
+    wait = (np.float32(1) - random_fraction(errors.random)) * _SMALL_ERROR
     for at in range(0, len(scores), LANES):
         excess = load(scores, at)
-        lanes = lanes_at_least(maximum(excess, subtract(splat(0), excess)), bar)
-        while lanes and at + trailing_zeros(lanes) < len(layer.weights):
-            row, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
-            error = math.copysign(max(abs(scores[row]), _SMALL_ERROR), -scores[row])
+        size = total(maximum(excess, subtract(splat(0), excess)))
+        if size < wait:
+            wait -= size
+            continue
+        for row in range(at, min(at + LANES, len(layer.weights))):
+            size = abs(scores[row])
+            if size < wait:
+                wait -= size
+                continue
+            wait += max(_SMALL_ERROR - size, np.float32(0))
+            error = math.copysign(max(size, _SMALL_ERROR), -scores[row])
             _apply(layer, row, error, pooled, rate, errors)
+            summed += abs(error)
+    # Hundreds of sigmoids that all err one way would throw the pooled rows far past the mark.
+    if summed > _MOST_ERROR * len(targets):
+        scale(errors.gradient, _MOST_ERROR * len(targets) / summed)
     return loss
 
 

@@ -107,10 +107,7 @@ def pool(table: Floats, dim: int, rows: Ids, weights: Floats, count: int, out: F
     ahead, fetched = 2 * _GROUP + 512 // max(dim, LANES), 0
     for first in range(0, count, _GROUP):
         while fetched < min(first + ahead, count):
-            start = rows[np.uint64(fetched)] * stride
-            for column in range(0, dim, LANES):
-                prefetch(table, start + column)
-            prefetch(table, start + dim - 1)
+            prefetch_row(table, rows[np.uint64(fetched)], dim)
             fetched += 1
         for column in range(0, dim, LANES):
             summed = splat(0)
@@ -120,6 +117,13 @@ def pool(table: Floats, dim: int, rows: Ids, weights: Floats, count: int, out: F
                 piece = load(table, at) if whole else load_first(table, at, dim - column)
                 summed = multiply_add(splat(weights[place]), piece, summed)
             store(out, column, add(load(out, column), summed))
+
+
+@inline
+def prefetch_row(table: Floats, row: Number, dim: int) -> None:
+    for column in range(0, dim, LANES):
+        prefetch(table, row * table.shape[1] + column)
+    prefetch(table, row * table.shape[1] + dim - 1)  # The row may not start on a cache line.
 
 
 @inline

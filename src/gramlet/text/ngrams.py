@@ -112,23 +112,24 @@ def add_subwords(
         return end
     if stop - start == 4 and text[start] == 0x3C and word_hash(text, start, stop) == END_HASH:
         return end
+    one, last = np.uint64(1), np.uint64(stop)  # Unsigned, an index needs no test for its sign.
     for first in range(start - 1, stop):
         if first < start:
-            state, at, length = _absorb(_OFFSET_BASIS, ord("<")), start, 1
-        elif text[first] & 0xC0 == 0x80:
+            state, at, length = _absorb(_OFFSET_BASIS, ord("<")), np.uint64(start), 1
+        elif text[np.uint64(first)] & 0xC0 == 0x80:
             continue
         else:
-            state, at, length = _OFFSET_BASIS, first, 0
+            state, at, length = _OFFSET_BASIS, np.uint64(first), 0
         # A lone bracket is no n-gram, so each round adds a character before it reports one.
-        while length < hashing.longest and at <= stop:
-            state = _absorb(state, text[at] if at < stop else np.uint8(ord(">")))
-            at += 1
-            while at < stop and text[at] & 0xC0 == 0x80:
+        while length < hashing.longest and at <= last:
+            state = _absorb(state, text[at] if at < last else np.uint8(ord(">")))
+            at += one
+            while at < last and text[at] & 0xC0 == 0x80:
                 state = _absorb(state, text[at])
-                at += 1
+                at += one
             length += 1
             if length >= hashing.shortest:
-                out[end] = _bucket(hashing, state)
+                out[np.uint64(end)] = _bucket(hashing, state)
                 end += 1
     return end
 

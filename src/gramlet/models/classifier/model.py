@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from gramlet.engine.arrays import Floats
+from gramlet.engine.memory import collection_paused
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number
 from gramlet.formats.files import Origin
@@ -152,10 +153,11 @@ class Classifier(Stored):
         threads: int | None = None,
     ) -> list[Prediction]:
         """Return what `predict` would for each of any iterable or column of texts, on all cores."""
+        options, predictor = self._checked(k, threshold, threads), self._predictor
         answers: list[Prediction] = []
-        self._checked(k, threshold, threads)
-        for batch in text_batches(texts):
-            answers += self.rank(batch, k, threshold, threads).pairs(self._predictor.names)
+        with collection_paused():
+            for batch in text_batches(texts):
+                answers += predictor.rank(batch, *options).pairs(predictor.names)
         return answers
 
     def rank(self, texts: Texts, k: int, threshold: float, threads: int | None) -> Ranking:

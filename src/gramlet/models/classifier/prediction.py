@@ -16,8 +16,9 @@ from gramlet.engine.arrays import (
     aligned_zeros,
     ragged_spans,
 )
-from gramlet.engine.binding import bind
+from gramlet.engine.binding import bind, unpin
 from gramlet.engine.jit import inline, kernel
+from gramlet.engine.memory import touch
 from gramlet.engine.simd import load_word, padded, prefetch
 from gramlet.engine.threads import in_threads
 from gramlet.models.classifier.features import (
@@ -33,7 +34,7 @@ from gramlet.models.classifier.features import (
 from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.outputs import OutputLayer
 from gramlet.models.ranking import Best, new_best, rank
-from gramlet.models.tables import Table, add_scaled, clear, pool_any, readable, scale
+from gramlet.models.tables import Table, add_scaled, clear, pool_any, prefetch_row, readable, scale
 from gramlet.protocols import Ranking
 from gramlet.text.ngrams import END_HASH, END_OF_LINE, most_subwords, word_hash
 from gramlet.text.texts import Texts
@@ -43,6 +44,8 @@ from gramlet.text.vocabulary import find, fingerprint, home_slot, prefetch_word
 _SHORT_BYTES = 1 << 14
 _PIECE_BYTES = 1 << 15
 _CACHE_BYTES = 8 << 20
+_EARLY_ROWS = 1024
+_SUMMARY = np.dtype([("key", "i8"), ("hash", "u4"), ("mass", "f4"), ("known", "?")], align=True)
 _END_KEY = int.from_bytes(END_OF_LINE.encode(), "little") | 5 << 56
 _LABEL_HEAD = np.uint64(int.from_bytes(b"__label_", "little"))
 
@@ -71,15 +74,12 @@ class _Memory(NamedTuple):
     """One thread's working memory.
 
     It remembers the words that it met last, each with its subwords summed: in running text nine
-    words in ten are repeats, and summing is most of the work. Beside each sum are the word's
-    fingerprint, hash and mass; the mass is negated if the word has no row.
+    words in ten are repeats, and summing is most of the work.
     """
 
     tokens: _Tokens
     bag: Bag
-    summary_keys: Ints
-    summary_hashes: Hashes
-    summary_masses: Floats
+    recent: Any  # of _SUMMARY
     sums: Floats
     pooled: Floats
     best: Best
@@ -92,15 +92,13 @@ class Workspace:
         self.size, self._model = size, model
         hashing, width = model.recipe.hashing, padded(model.table.dim)
         words = size + 1
-        at_once = max(most_subwords(hashing, size) + 1, words * hashing.word_ngrams)
+        at_once = most_subwords(hashing, size, words) + words * hashing.word_ngrams
         slots = 1 << max(min(_CACHE_BYTES // (4 * width), 1 << 15).bit_length() - 1, 0)
         slots = slots if hashing.longest else 1
         self.memory = _Memory(
             _Tokens(*(np.empty(words, kind) for kind in ("i8", "i8", "i8", "u4", "f4"))),
             new_bag(at_once, at_once),
-            np.zeros(slots, np.int64),
-            np.zeros(slots, np.uint32),
-            np.zeros(slots, np.float32),
+            np.zeros(slots, _SUMMARY),
             aligned_zeros(slots, width),
             aligned_zeros(width),
             new_best(model.layer),
@@ -113,6 +111,7 @@ class Workspace:
     @cached_property
     def rank_one(self) -> Callable[[int, int, float], int]:
         """Given the length of `text`, `k` and a threshold, fill `labels` and `probabilities`."""
+        touch(self._model.table.values, seconds=0.1)
         normalized = np.empty(normalized_size(self._model.rules, _SHORT_BYTES), np.uint8)
         return bind(_rank_one, (self._model, self.memory, self._text, normalized), 0, 0, 0.0)
 
@@ -177,8 +176,8 @@ class Predictor:
 
 
 @kernel
-def _rank_one(bound: Any, size: int, k: int, threshold: float) -> int:
-    model, memory, text, normalized = bound[0]
+def _rank_one(pinned: Any, size: int, k: int, threshold: float) -> int:
+    model, memory, text, normalized = unpin(pinned)
     stop = normalize(model.rules, text, np.int64(0), size, normalized, np.int64(0))
     return _classify(model, memory, normalized, np.int64(0), stop, k, threshold)[0]
 
@@ -240,10 +239,9 @@ def _read_tokens(model: _Model, memory: _Memory, text: Bytes, at: Number, stop: 
                 continue
         if model.recipe.hashing.longest:
             slot = home_slot(key, len(memory.sums))
-            prefetch(memory.summary_keys, slot)
+            prefetch(memory.recent, slot)
             prefetch(memory.sums, slot * memory.sums.shape[1])
-        else:
-            prefetch_word(model.words, key)
+        prefetch_word(model.words, key)
         tokens.starts[count], tokens.stops[count], tokens.keys[count] = start, at, key
         count += 1
     tokens.starts[count], tokens.stops[count], tokens.keys[count] = stop, stop, _END_KEY
@@ -257,28 +255,11 @@ def _pool_tokens(model: _Model, memory: _Memory, text: Bytes, count: int) -> Num
     if recipe.normalized:
         weigh_repeats(recipe, tokens.keys, count, tokens.weights, bag.seen)
     clear(memory.pooled)
-    mass, end = np.float32(0), np.int64(0)
-    known: Number = False
-    own_mass: Number
-    for place in range(count):
-        key, start, stop = tokens.keys[place], tokens.starts[place], tokens.stops[place]
-        weight = tokens.weights[place] if recipe.normalized else np.float32(1)
-        if recipe.hashing.longest:
-            slot = home_slot(key, len(memory.sums))
-            if memory.summary_keys[slot] != key:
-                _summarize(model, memory, slot, key, text, start, stop)
-            add_scaled(memory.pooled, weight, memory.sums[slot])
-            has_rows, own_mass = memory.summary_masses[slot] > 0, abs(memory.summary_masses[slot])
-            tokens.hashes[place] = memory.summary_hashes[slot]
-        else:
-            word = find(model.words, key)
-            has_rows, own_mass = word >= 0, np.float32(word >= 0 or recipe.normalized)
-            bag.rows[end], bag.weights[end] = word, weight
-            end += has_rows
-            if recipe.hashing.word_ngrams > 1:
-                tokens.hashes[place] = word_hash(text, start, stop)
-        mass += own_mass * mass_of(recipe, weight)
-        known |= has_rows and key != _END_KEY
+    if recipe.hashing.longest:
+        end = np.int64(0)
+        mass, known = _pool_spelt_words(model, memory, text, count)
+    else:
+        end, mass, known = _list_words(model, memory, text, count)
     tokens.hashes[count - 1] = END_HASH
 
     words_end = end
@@ -292,15 +273,57 @@ def _pool_tokens(model: _Model, memory: _Memory, text: Bytes, count: int) -> Num
 
 
 @inline
-def _summarize(
-    model: _Model, memory: _Memory, slot: Number, key: Number, text: Bytes, start: int, stop: int
-) -> None:
-    bag = memory.bag
-    word = find(model.words, key)
-    count, mass = add_word(model.recipe, word, text, start, stop, bag, np.int64(0))
-    clear(memory.sums[slot])
-    pool_any(model.table, bag.rows, bag.weights, count, memory.sums[slot])
-    memory.summary_keys[slot] = key
-    memory.summary_masses[slot] = mass if count else -mass
-    if model.recipe.hashing.word_ngrams > 1:
-        memory.summary_hashes[slot] = word_hash(text, start, stop)
+def _list_words(model: _Model, memory: _Memory, text: Bytes, count: int) -> Any:
+    """Put whole words in the bag. Return its end, their mass, and whether any is known."""
+    recipe, tokens, bag = model.recipe, memory.tokens, memory.bag
+    end, mass, known = np.int64(0), np.float32(0), False
+    for place in range(count):
+        word = find(model.words, tokens.keys[place])
+        weight = tokens.weights[place] if recipe.normalized else np.float32(1)
+        bag.rows[end], bag.weights[end] = word, weight
+        end += word >= 0
+        mass += mass_of(recipe, weight) * np.float32(word >= 0 or recipe.normalized)
+        known |= word >= 0 and tokens.keys[place] != _END_KEY
+        if recipe.hashing.word_ngrams > 1:
+            tokens.hashes[place] = word_hash(text, tokens.starts[place], tokens.stops[place])
+    return end, mass, known
+
+
+@inline
+def _pool_spelt_words(model: _Model, memory: _Memory, text: Bytes, count: int) -> Any:
+    """Add words with their subwords to `memory.pooled`. Return their mass, and if any is known.
+
+    The rows of all the words not met lately are listed, and asked for, before any is summed.
+    """
+    recipe, tokens, bag, recent = model.recipe, memory.tokens, memory.bag, memory.recent
+    end, mass, known = np.int64(0), np.float32(0), False
+    for place in range(count):
+        key, start, stop = tokens.keys[place], tokens.starts[place], tokens.stops[place]
+        slot, first = home_slot(key, len(recent)), end
+        summary = recent[slot]
+        tokens.starts[place] = -1
+        if summary.key != key:
+            end, summary.mass = add_word(
+                recipe, find(model.words, key), text, start, stop, bag, end
+            )
+            summary.key, summary.known = key, end > first and key != _END_KEY
+            if recipe.hashing.word_ngrams > 1:
+                summary.hash = word_hash(text, start, stop)
+            for row in bag.rows[first : min(end, _EARLY_ROWS)]:
+                prefetch_row(model.table.values, row, model.table.dim)
+            tokens.starts[place], tokens.stops[place] = first, end
+        mass += summary.mass * (
+            mass_of(recipe, tokens.weights[place]) if recipe.normalized else np.float32(1)
+        )
+        tokens.hashes[place], known = summary.hash, known | summary.known
+
+    for place in range(count):
+        first, end = tokens.starts[place], tokens.stops[place]
+        summed = memory.sums[home_slot(tokens.keys[place], len(recent))]
+        if first >= 0:
+            clear(summed)
+            pool_any(model.table, bag.rows[first:end], bag.weights[first:end], end - first, summed)
+        add_scaled(
+            memory.pooled, tokens.weights[place] if recipe.normalized else np.float32(1), summed
+        )
+    return mass, known
