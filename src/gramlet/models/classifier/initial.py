@@ -14,7 +14,7 @@ from gramlet.models.classifier.features import Features
 from gramlet.models.classifier.parameters import NO_TREE, Parameters
 from gramlet.models.classifier.pretrained import Pretrained
 from gramlet.models.classifier.selection import select_features
-from gramlet.models.classifier.settings import ClassifierSettings
+from gramlet.models.classifier.settings import ClassifierSettings, Completed
 from gramlet.models.huffman import grafted, huffman_tree
 from gramlet.models.quantization import row_norms
 from gramlet.models.tables import dense
@@ -70,9 +70,9 @@ def _agree(settings: ClassifierSettings, fixed: dict[str, Any], source: str) -> 
 
 
 def fresh(
-    examples: Examples, tokenizer: Tokenizer, settings: Any, pretrained: Pretrained | None
+    examples: Examples, tokenizer: Tokenizer, settings: Completed, pretrained: Pretrained | None
 ) -> Parameters:
-    """Return an untrained model, for completed `settings`."""
+    """Return an untrained model."""
     labels, adaptive = examples.labels.by_count(), settings.preset == "gramlet"
     if len(labels) < 2:
         raise InputError(
@@ -96,7 +96,7 @@ def fresh(
     return Parameters(features, labels, table, output, loss, tree)
 
 
-def extended(earlier: Parameters, examples: Examples, settings: Any) -> Parameters:
+def extended(earlier: Parameters, examples: Examples, settings: Completed) -> Parameters:
     """Return a copy of `earlier` to train in, with the new features and labels of `examples`."""
     adaptive = earlier.features.pooling == "normalized"
     labels = earlier.labels.merged(examples.labels.by_count())
@@ -130,7 +130,11 @@ def moved(parameters: Parameters, features: Features, columns: int) -> Parameter
 
 
 def _features(
-    examples: Examples, tokenizer: Tokenizer, settings: Any, dim: int, inherited: Features | None
+    examples: Examples,
+    tokenizer: Tokenizer,
+    settings: Completed,
+    dim: int,
+    inherited: Features | None,
 ) -> Features:
     corpus, adaptive = examples.corpus, settings.preset == "gramlet"
     most_rows = max(_TABLE_BYTES, 4 * len(corpus.ids)) // (4 * dim + 8) if adaptive else None

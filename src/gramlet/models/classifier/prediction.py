@@ -1,108 +1,36 @@
-"""From UTF-8 to a vector and its labels, in one kernel call."""
+"""Scoring texts one at a time or in batches, with working memory for each thread."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gramlet.engine.arrays import (
-    Bytes,
     Floats,
-    Hashes,
-    Ids,
-    Ints,
-    Number,
-    aligned_zeros,
     ragged_spans,
 )
 from gramlet.engine.binding import bind, unpin
-from gramlet.engine.jit import inline, kernel
+from gramlet.engine.jit import kernel
 from gramlet.engine.memory import touch
-from gramlet.engine.simd import load_word, padded, prefetch
 from gramlet.engine.threads import in_threads
-from gramlet.models.classifier.features import (
-    Bag,
-    Recipe,
-    add_ngrams,
-    add_word,
-    divisor,
-    mass_of,
-    new_bag,
-    weigh_repeats,
-)
 from gramlet.models.classifier.parameters import Parameters
-from gramlet.models.outputs import OutputLayer
-from gramlet.models.ranking import Best, new_best, rank
-from gramlet.models.tables import Table, add_scaled, clear, pool_any, prefetch_row, readable, scale
+from gramlet.models.classifier.scoring import Memory, Model, classify, new_memory
+from gramlet.models.tables import readable
 from gramlet.protocols import Ranking
-from gramlet.text.ngrams import END_HASH, END_OF_LINE, most_subwords, word_hash
 from gramlet.text.texts import Texts
-from gramlet.text.tokenizer import Rules, next_token, normalize, normalized_size
-from gramlet.text.vocabulary import find, fingerprint, home_slot, prefetch_word
+from gramlet.text.tokenizer import normalize, normalized_size
 
 _SHORT_BYTES = 1 << 14
 _PIECE_BYTES = 1 << 15
-_CACHE_BYTES = 8 << 20
-_EARLY_ROWS = 1024
-_SUMMARY = np.dtype([("key", "i8"), ("hash", "u4"), ("mass", "f4"), ("known", "?")], align=True)
-_END_KEY = int.from_bytes(END_OF_LINE.encode(), "little") | 5 << 56
-_LABEL_HEAD = np.uint64(int.from_bytes(b"__label_", "little"))
-
-
-class _Model(NamedTuple):
-    rules: Rules
-    words: Ints
-    word_count: int  # Any later entries of `words` are labels, which a text may hold.
-    has_labels: bool
-    recipe: Recipe
-    table: Table
-    layer: OutputLayer
-    commonest: Ids
-    frequencies: Floats
-
-
-class _Tokens(NamedTuple):
-    starts: Ints
-    stops: Ints
-    keys: Ints
-    hashes: Hashes
-    weights: Floats
-
-
-class _Memory(NamedTuple):
-    """One thread's working memory.
-
-    It remembers the words that it met last, each with its subwords summed: in running text nine
-    words in ten are repeats, and summing is most of the work.
-    """
-
-    tokens: _Tokens
-    bag: Bag
-    recent: Any  # of _SUMMARY
-    sums: Floats
-    pooled: Floats
-    best: Best
 
 
 class Workspace:
     """Memory for texts of up to `size` bytes once normalised. One thread uses it at a time."""
 
-    def __init__(self, model: _Model, size: int) -> None:
+    def __init__(self, model: Model, size: int) -> None:
         self.size, self._model = size, model
-        hashing, width = model.recipe.hashing, padded(model.table.dim)
-        words = size + 1
-        at_once = most_subwords(hashing, size, words) + words * hashing.word_ngrams
-        slots = 1 << max(min(_CACHE_BYTES // (4 * width), 1 << 15).bit_length() - 1, 0)
-        slots = slots if hashing.longest else 1
-        self.memory = _Memory(
-            _Tokens(*(np.empty(words, kind) for kind in ("i8", "i8", "i8", "u4", "f4"))),
-            new_bag(at_once, at_once),
-            np.zeros(slots, _SUMMARY),
-            aligned_zeros(slots, width),
-            aligned_zeros(width),
-            new_best(model.layer),
-        )
+        self.memory = new_memory(model, size)
         self._text = np.empty(_SHORT_BYTES, np.uint8)
         self.text = self._text.data
         self.labels = self.memory.best.targets.data
@@ -125,7 +53,7 @@ class Predictor:
         commonest = np.argsort(-labels.counts, kind="stable").astype(np.int32)
         texts = parameters.record.get("examples") or labels.counts.sum(dtype=np.float64)
         self._tokenizer = features.tokenizer
-        self._model = _Model(
+        self._model = Model(
             features.tokenizer.rules,
             (features.words.merged(labels) if has_labels else features.words).table,
             len(features.words),
@@ -179,13 +107,13 @@ class Predictor:
 def _rank_one(pinned: Any, size: int, k: int, threshold: float) -> int:
     model, memory, text, normalized = unpin(pinned)
     stop = normalize(model.rules, text, np.int64(0), size, normalized, np.int64(0))
-    return _classify(model, memory, normalized, np.int64(0), stop, k, threshold)[0]
+    return classify(model, memory, normalized, np.int64(0), stop, k, threshold)[0]
 
 
 @kernel
 def _run_all(
-    model: _Model,
-    memory: _Memory,
+    model: Model,
+    memory: Memory,
     texts: Texts,
     threshold: float,
     ranking: Ranking,
@@ -194,7 +122,7 @@ def _run_all(
     labels, probabilities, known = ranking
     for text in range(len(labels)):
         start, stop = texts.offsets[text], texts.offsets[text + 1]
-        found, known[text] = _classify(
+        found, known[text] = classify(
             model, memory, texts.data, start, stop, labels.shape[1], threshold
         )
         for place in range(found):
@@ -202,128 +130,3 @@ def _run_all(
             probabilities[text, place] = memory.best.values[place]
         for column in range(vectors.shape[1]):
             vectors[text, column] = memory.pooled[column]
-
-
-@inline
-def _classify(
-    model: _Model, memory: _Memory, text: Bytes, start: Number, stop: int, k: int, threshold: float
-) -> tuple[int, bool]:
-    """Set `memory.pooled` and `memory.best`. Return how many labels, and if a feature was known."""
-    count = _read_tokens(model, memory, text, start, stop)
-    known = _pool_tokens(model, memory, text, count)
-    if not k or (not known and threshold > 0):
-        return 0, known
-    if known:
-        return rank(model.layer, memory.pooled, k, threshold, memory.best), known
-    for place in range(k):
-        memory.best.targets[place] = model.commonest[place]
-        memory.best.values[place] = model.frequencies[place]
-    return k, known
-
-
-@inline
-def _read_tokens(model: _Model, memory: _Memory, text: Bytes, at: Number, stop: int) -> int:
-    """Fill in the tokens' bounds and keys, the end of the line last. Return their number."""
-    tokens, count = memory.tokens, 0
-    while True:
-        start, at = next_token(model.rules, text, at, stop)
-        if start == stop:
-            break
-        key = fingerprint(text, start, at)
-        if not model.recipe.normalized:  # fastText stops at a written "</s>", and skips labels.
-            if key == _END_KEY:
-                break
-            if at - start > 8 and load_word(text, start) == _LABEL_HEAD and text[start + 8] == 0x5F:
-                continue
-            if model.has_labels and find(model.words, key) >= model.word_count:
-                continue
-        if model.recipe.hashing.longest:
-            slot = home_slot(key, len(memory.sums))
-            prefetch(memory.recent, slot)
-            prefetch(memory.sums, slot * memory.sums.shape[1])
-        prefetch_word(model.words, key)
-        tokens.starts[count], tokens.stops[count], tokens.keys[count] = start, at, key
-        count += 1
-    tokens.starts[count], tokens.stops[count], tokens.keys[count] = stop, stop, _END_KEY
-    return count + 1
-
-
-@inline
-def _pool_tokens(model: _Model, memory: _Memory, text: Bytes, count: int) -> Number:
-    """Set `memory.pooled`, and return whether the text has any feature that the model knows."""
-    recipe, tokens, bag = model.recipe, memory.tokens, memory.bag
-    if recipe.normalized:
-        weigh_repeats(recipe, tokens.keys, count, tokens.weights, bag.seen)
-    clear(memory.pooled)
-    if recipe.hashing.longest:
-        end = np.int64(0)
-        mass, known = _pool_spelt_words(model, memory, text, count)
-    else:
-        end, mass, known = _list_words(model, memory, text, count)
-    tokens.hashes[count - 1] = END_HASH
-
-    words_end = end
-    if recipe.hashing.word_ngrams > 1:
-        end, ngram_mass = add_ngrams(recipe, tokens.hashes, count, bag, end)
-        mass += ngram_mass
-    pool_any(model.table, bag.rows, bag.weights, end, memory.pooled)
-    scale(memory.pooled, np.float32(1) / divisor(recipe, mass))
-    # Unless it was chosen in pruning, a bucket that unknown words fall into is a collision.
-    return known or (recipe.pruned and end > words_end)
-
-
-@inline
-def _list_words(model: _Model, memory: _Memory, text: Bytes, count: int) -> Any:
-    """Put whole words in the bag. Return its end, their mass, and whether any is known."""
-    recipe, tokens, bag = model.recipe, memory.tokens, memory.bag
-    end, mass, known = np.int64(0), np.float32(0), False
-    for place in range(count):
-        word = find(model.words, tokens.keys[place])
-        weight = tokens.weights[place] if recipe.normalized else np.float32(1)
-        bag.rows[end], bag.weights[end] = word, weight
-        end += word >= 0
-        mass += mass_of(recipe, weight) * np.float32(word >= 0 or recipe.normalized)
-        known |= word >= 0 and tokens.keys[place] != _END_KEY
-        if recipe.hashing.word_ngrams > 1:
-            tokens.hashes[place] = word_hash(text, tokens.starts[place], tokens.stops[place])
-    return end, mass, known
-
-
-@inline
-def _pool_spelt_words(model: _Model, memory: _Memory, text: Bytes, count: int) -> Any:
-    """Add words with their subwords to `memory.pooled`. Return their mass, and if any is known.
-
-    The rows of all the words not met lately are listed, and asked for, before any is summed.
-    """
-    recipe, tokens, bag, recent = model.recipe, memory.tokens, memory.bag, memory.recent
-    end, mass, known = np.int64(0), np.float32(0), False
-    for place in range(count):
-        key, start, stop = tokens.keys[place], tokens.starts[place], tokens.stops[place]
-        slot, first = home_slot(key, len(recent)), end
-        summary = recent[slot]
-        tokens.starts[place] = -1
-        if summary.key != key:
-            end, summary.mass = add_word(
-                recipe, find(model.words, key), text, start, stop, bag, end
-            )
-            summary.key, summary.known = key, end > first and key != _END_KEY
-            if recipe.hashing.word_ngrams > 1:
-                summary.hash = word_hash(text, start, stop)
-            for row in bag.rows[first : min(end, _EARLY_ROWS)]:
-                prefetch_row(model.table.values, row, model.table.dim)
-            tokens.starts[place], tokens.stops[place] = first, end
-        mass += summary.mass * (
-            mass_of(recipe, tokens.weights[place]) if recipe.normalized else np.float32(1)
-        )
-        tokens.hashes[place], known = summary.hash, known | summary.known
-
-    for place in range(count):
-        first, end = tokens.starts[place], tokens.stops[place]
-        summed = memory.sums[home_slot(tokens.keys[place], len(recent))]
-        if first >= 0:
-            clear(summed)
-            pool_any(model.table, bag.rows[first:end], bag.weights[first:end], end - first, summed)
-        add_scaled(
-            memory.pooled, tokens.weights[place] if recipe.normalized else np.float32(1), summed
-        )
-    return mass, known

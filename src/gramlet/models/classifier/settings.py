@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from gramlet.errors import InputError, check_choice, check_number
 from gramlet.limits import MAX_BUCKETS, MAX_DIM, MAX_NGRAM, MAX_THREADS
@@ -177,6 +177,10 @@ def size_in_bytes(size: int | str | None) -> int | None:
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)b?", str(size).lower())):
         raise InputError(f"a size must be bytes or like 500KB or 2MB, got {size!r}")
     return int(float(match[1]) * 1000 ** ["", "k", "m", "g"].index(match[2]))
+
+
+Completed: TypeAlias = Any
+"""`ClassifierSettings` after `completed`, when the fields that it fills are no longer None."""
 
 
 def check_output(

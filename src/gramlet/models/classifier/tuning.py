@@ -19,7 +19,8 @@ from gramlet.models.classifier.settings import (
     size_in_bytes,
 )
 from gramlet.models.classifier.storage import largest_file
-from gramlet.models.classifier.training import DivergedError, Watch, fit, prepared
+from gramlet.models.classifier.trainer import DivergedError
+from gramlet.models.classifier.training import Watch, fit, prepared
 from gramlet.models.classifier.training_data import TrainingData
 
 _CHOICES: dict[str, dict[str, list[Any]]] = {

@@ -48,11 +48,8 @@ class Validation:
         return minimized(self._objective(parameters), start)
 
     def loss(self, parameters: Parameters) -> float:
-        return float(
-            self._objective(parameters)(
-                np.array([parameters.scale, parameters.bias][: 1 + bool(parameters.bias)])
-            )[0]
-        )
+        point = [parameters.scale, parameters.bias] if parameters.bias else [parameters.scale]
+        return float(self._objective(parameters)(np.array(point))[0])
 
     def precision(self, parameters: Parameters) -> float:
         """Return the share of examples whose likeliest label is right."""

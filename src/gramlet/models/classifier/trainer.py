@@ -1,0 +1,156 @@
+"""One run of gradient descent: its rates, its order of examples and its threads."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gramlet.engine.arrays import Ints
+from gramlet.engine.threads import in_threads, spans, thread_count
+from gramlet.errors import InputError
+from gramlet.models.classifier.bags import make_bags
+from gramlet.models.classifier.descent import Lesson, descend, new_desk, row_rates
+from gramlet.models.classifier.examples import Examples
+from gramlet.models.classifier.initial import WIDEST
+from gramlet.models.classifier.parameters import Parameters
+from gramlet.models.classifier.settings import PRESETS, Completed
+from gramlet.models.outputs import LOSSES, OutputLayer, teaching
+from gramlet.models.quantization import row_norms
+from gramlet.models.tables import dense, padded_copy
+
+# Chosen on validation data cut from the training files of fourteen sets. Accuracy changes little
+# between margins of 6 and 25, provided that the learning rate grows with the margin.
+_MARGINS = {"softmax": 15, "one-vs-all": 15, "sampled": 15, "hierarchical": 8}
+_OUTPUT_RATE = 0.5
+_TYPICAL_SCALE = 0.4  # for a model with too few examples to calibrate on
+_PIECE_WORK = 3 << 23  # multiplications: a few milliseconds
+_SHUFFLE_ROWS = 1 << 27
+_RUN = 64
+
+
+class DivergedError(InputError):
+    """The learning rate was too high."""
+
+
+class Trainer:
+    """Trains the working table of `start` in place."""
+
+    def __init__(
+        self, start: Parameters, examples: Examples, settings: Completed, deadline: float
+    ) -> None:
+        self.start, self.examples, self.settings, self._deadline = (
+            start,
+            examples,
+            settings,
+            deadline,
+        )
+        self.resumed = bool(start.record)
+        self.threads = thread_count(settings.threads)
+        self.generator = np.random.default_rng([settings.seed, 1])
+        self.advance: Callable[[float], None] = lambda _: None
+
+        adaptive, labels = start.features.pooling == "normalized", len(start.labels)
+        # Sigmoids start from the odds of one label in many, or every text would push on them all.
+        bias = -math.log(labels) * (adaptive and start.loss in ("one-vs-all", "sampled"))
+        output = padded_copy(dense(start.output))
+        layer = OutputLayer(
+            LOSSES.index(start.loss), output, np.full(labels, bias, np.float32), start.tree
+        )
+        margin, noise = _MARGINS[start.loss] * adaptive, np.sqrt(start.labels.counts + 1e-9)
+        # Fixed codes do best where they have room. Otherwise they must adapt.
+        output_learns = start.dim < min(labels, WIDEST)
+        # A heavy example is visited several times, since one long step could overshoot.
+        self._visits = np.maximum(np.ceil(examples.weights - 1e-3), 1).astype(np.int64)
+        self.lesson = Lesson(
+            make_bags(start.features, examples.corpus, self.threads),
+            examples.targets_among(start.labels),
+            (examples.weights / self._visits).astype(np.float32),
+            dense(start.table),
+            start.dim,
+            layer,
+            teaching(layer, margin, settings.negatives, noise),
+            np.float32(settings.dropout),
+            adaptive,
+            np.float32(_OUTPUT_RATE if output_learns else 0),
+        )
+        self._desks = [
+            new_desk(self.lesson, settings.weight_decay, self.generator)
+            for _ in range(self.threads)
+        ]
+        self._rows_each = self.lesson.bags.total // len(examples.corpus) + 1
+
+    def current(self) -> Parameters:
+        """Return the model as it stands. It shares the working table."""
+        current = replace(self.start, output=self.lesson.layer.weights[:, : self.start.dim].copy())
+        if self.lesson.adaptive and not self.resumed:
+            return replace(current, scale=_TYPICAL_SCALE, bias=float(self.lesson.layer.biases[0]))
+        return current
+
+    def begin(self, members: Ints) -> None:
+        if self.lesson.adaptive and self.settings.pretrained:
+            self._probe(members)
+        self.choose_rates(members)
+
+    def _probe(self, members: Ints) -> None:
+        """Turn the labels' codes towards what pretrained rows already say.
+
+        Left to themselves, the rows would fit the examples at once, and the words that are in no
+        example would be of no use (Kumar et al. 2022).
+        """
+        lesson, codes = self.lesson, self.lesson.layer.weights.copy()
+        output, gentler = lesson.layer.weights, lesson.teaching._replace(margin=np.float32(5))
+        output[:] = 0
+        for rate in np.linspace(2, 0.4, 5, dtype=np.float32):
+            self._visit(lesson._replace(teaching=gentler, output_rate=rate), members, lambda _: 0.0)
+        length = max(row_norms(output).mean(), 1e-6)
+        lesson.table[:] *= length
+        # Some of the codes stays, since the rows may not tell every pair of labels apart.
+        output[:] = output / length + codes / 2
+
+    def choose_rates(self, members: Ints) -> None:
+        if self.lesson.adaptive:
+            self.lesson.table[:, self.start.dim + 1] = row_rates(self.lesson, members, self._desks)
+
+    def run_epoch(self, members: Ints, epoch: int) -> float:
+        """Visit `members` in a new order, and return their mean loss."""
+        settings, decay = self.settings, not self.lesson.adaptive
+
+        def rate(done: float) -> float:
+            return float(settings.learning_rate * (1 - decay * (epoch + done) / settings.epochs))
+
+        return self._visit(self.lesson, members, rate)
+
+    def _visit(self, lesson: Lesson, members: Ints, rate: Callable[[float], float]) -> float:
+        order = self._shuffled(np.repeat(members, self._visits[members]))
+        settings, losses = self.settings, [0.0] * self.threads
+
+        def work(thread: int, span: tuple[int, int]) -> None:
+            if time.monotonic() > self._deadline:
+                raise TimeoutError
+            texts, rates = order[slice(*span)], (rate(visit / len(order)) for visit in span)
+            losses[thread] += descend(lesson, self._desks[thread], texts, *rates)
+            self.advance(len(texts) * len(members) / len(order))
+
+        work_each = (4 * self._rows_each + len(lesson.layer.weights)) * lesson.table.shape[1]
+        in_threads(work, spans(len(order), 1 + _PIECE_WORK // work_each), self.threads)
+        loss = sum(losses) / float(lesson.weights[order].sum())
+        if not (loss < 1e3 * len(lesson.layer.weights) and np.isfinite(lesson.layer.weights).all()):
+            usual = min(PRESETS[settings.preset]["learning_rate"], settings.learning_rate / 4)
+            raise DivergedError(
+                f"training diverged: a learning rate of {settings.learning_rate:g} is too high "
+                f"for this data; try --learning-rate {usual:g}"
+            )
+        return loss
+
+    def _shuffled(self, texts: Ints) -> Ints:
+        """Shuffle fully, or if bags may not fit in memory, in gigabytes drawn from short runs."""
+        window = 1 + _SHUFFLE_ROWS // self._rows_each
+        if len(texts) > window:
+            runs = self.generator.permutation(-(-len(texts) // _RUN))
+            places = (_RUN * runs[:, None] + np.arange(_RUN)).ravel()
+            texts = texts[places[places < len(texts)]]
+        for start, stop in spans(len(texts), window):
+            self.generator.shuffle(texts[start:stop])
+        return texts
