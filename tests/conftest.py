@@ -1,4 +1,19 @@
+import pytest
 from hypothesis import settings
+from support import examples, write_lines
+
+import gramlet
 
 settings.register_profile("quick", max_examples=100, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def model():
+    texts, labels = examples()
+    return gramlet.Classifier.train(texts, labels=labels, threads=1)
+
+
+@pytest.fixture
+def train_file(tmp_path):
+    return write_lines(tmp_path / "train.txt", *examples())

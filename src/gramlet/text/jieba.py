@@ -25,7 +25,7 @@ def segmenter(user_words: Sequence[str]) -> Callable[[str], str]:
     jieba = rjieba.Jieba() if user_words else rjieba
     for entry in user_words:
         if match := _ENTRY.match(unicodedata.normalize("NFKC", entry).casefold()):
-            jieba.add_word(match[1], int(match[2]) if match[2] else None)
+            jieba.add_word(match[1], int(match[2]) if match[2] else None, None)
 
     # jieba would cut "café" in two, so it sees only the runs that hold Chinese.
     def cut(run: re.Match[str]) -> str:

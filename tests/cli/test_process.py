@@ -1,0 +1,77 @@
+"""What only a process of its own can show."""
+
+import resource
+import signal
+import subprocess
+import sys
+from subprocess import PIPE
+
+import pytest
+
+from gramlet import sample
+
+
+def start(*arguments, **options):
+    command = [sys.executable, "-m", "gramlet", *map(str, arguments)]
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True, **options)
+
+
+def test_help_imports_nothing_heavy():
+    program = "import sys, gramlet.cli.main as m; m.run(['train', 'classifier', '--help'])\n"
+    program += "assert not {'numpy', 'numba'} & sys.modules.keys()"
+    assert b"--word-ngrams" in subprocess.check_output([sys.executable, "-c", program])
+
+
+def test_each_line_is_answered_as_it_arrives(model, tmp_path):
+    model.save(tmp_path / "model")
+    with start("predict", tmp_path / "model") as process:
+        for text, label in ("apple", "fruit"), ("iron", "metal"):
+            print(text, file=process.stdin, flush=True)
+            assert process.stdout.readline().startswith(label)
+
+
+def test_a_reader_that_leaves_causes_no_complaint(model, tmp_path):
+    model.save(tmp_path / "model")
+    (tmp_path / "many.txt").write_text("apple\n" * 500_000)
+    with start("predict", tmp_path / "model", tmp_path / "many.txt") as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert "Error" not in process.stderr.read()
+
+
+def test_ctrl_c_leaves_the_old_model(tmp_path):
+    (path := tmp_path / "model").write_text("old")
+    options = "--valid", sample.TEST, "--epochs", 10**6, "--patience", 10**6
+    with start("train", "classifier", sample.TRAIN, "-o", path, *options) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1].endswith("gramlet: interrupted\n")
+    assert process.returncode == 130
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["model.gramlet", "model.bin"])
+def test_a_disk_that_fills_leaves_the_old_model(name, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    (path := tmp_path / name).write_text("old")
+    with start("train", "classifier", sample.TRAIN, "-o", path, preexec_fn=limit) as process:
+        error = process.communicate()[1].splitlines()[-1]
+    assert process.returncode == 1
+    assert name in error
+    assert "too large" in error
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_after_warm_up_nothing_compiles(train_file, tmp_path):
+    for arguments in [
+        ["warm-up"],
+        ["train", "classifier", train_file, "-o", tmp_path / "a", "--valid", train_file],
+        ["compress", tmp_path / "a", train_file, "-o", tmp_path / "b"],
+        ["explain", tmp_path / "b", "apple"],
+    ]:
+        with start(*arguments) as process:
+            error = process.communicate()[1]
+        assert process.returncode == 0
+        assert arguments == ["warm-up"] or not error

@@ -1,0 +1,37 @@
+import pytest
+
+from gramlet.errors import InputError
+from gramlet.formats.files import check_writable, replacing
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, error):
+    (path := tmp_path / "model").write_text("old")
+
+    def fail():
+        with replacing(path) as draft:
+            draft.write_text("half")
+            raise error
+
+    with pytest.raises(type(error)):
+        fail()
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
+    (path := tmp_path / "model").touch(0o640)
+    (link := tmp_path / "latest").symlink_to(path)
+    with replacing(link) as draft:
+        draft.write_text("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777, link.is_symlink()) == (
+        "new",
+        0o640,
+        True,
+    )
+
+
+def test_a_bad_destination_is_found_before_the_work(tmp_path):
+    with pytest.raises(FileNotFoundError, match="missing/model"):
+        check_writable(tmp_path / "missing" / "model")
+    with pytest.raises(InputError, match="is a folder"):
+        check_writable(tmp_path)

@@ -1,0 +1,75 @@
+import time
+
+import pytest
+from support import examples
+
+from gramlet import Classifier, InputError, load, sample
+
+FASTTEXT = {
+    "preset": "fasttext",
+    "tokenizer": "whitespace",
+    "word_ngrams": 2,
+    "dim": 8,
+    "epochs": 20,
+    "learning_rate": 0.5,
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"), [({}, "a.gramlet"), (FASTTEXT, "a.ftz"), (FASTTEXT, "a")]
+)
+@pytest.mark.parametrize("source", [None, sample.TRAIN])
+def test_a_size_limit_is_used_up_but_not_passed(settings, name, source, tmp_path):
+    large = Classifier.train(sample.TRAIN, threads=1, **settings)
+    large.compress(source, max_size="40KB", threads=1).save(path := tmp_path / name)
+    assert 25_000 < path.stat().st_size <= 40_000
+    assert (
+        load(path).evaluate(sample.TEST).precision >= large.evaluate(sample.TEST).precision - 0.07
+    )
+
+
+def test_training_again_mends_the_probabilities_that_pruning_shrank():
+    large = Classifier.train(sample.TRAIN, threads=1)
+    pruned, retrained = (
+        large.compress(source, max_rows=150, threads=1) for source in (None, sample.TRAIN)
+    )
+    assert pruned.parameters.features.rows == retrained.parameters.features.rows == 150
+    before, after = (each.evaluate(sample.TRAIN).calibration_error for each in (pruned, retrained))
+    assert after < 0.75 * before
+
+
+def test_a_compressed_model_can_be_compressed_or_trained_again(model):
+    texts, labels = examples()
+    small = model.compress()
+    for other in (
+        small.compress(max_rows=200),
+        Classifier.train(texts, labels=labels, start_from=small),
+    ):
+        assert other.evaluate(texts, labels=labels).precision > 0.98
+
+
+def test_an_impossible_size_says_what_is_possible(model):
+    with pytest.raises(InputError, match=r"cannot fit in 1,000 bytes.*alone take"):
+        model.compress(max_size=1000)
+
+
+def test_tuning_beats_poor_defaults_and_keeps_what_was_given():
+    options = {"preset": "fasttext", "tokenizer": "unicode", "dim": 10, "threads": 1}
+    tuned = Classifier.tune(sample.TRAIN, seconds=1.5, **options)
+    untuned = Classifier.train(sample.TRAIN, **options)
+    assert tuned.evaluate(sample.TEST).precision > untuned.evaluate(sample.TEST).precision + 0.2
+    assert tuned.dim == 10
+
+
+def test_tuning_drops_a_trial_that_outlasts_the_budget(monkeypatch):
+    clock = iter(range(0, 10**9, 10))
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    tuned = Classifier.tune(sample.TRAIN, valid=sample.TEST, seconds=5)
+    assert tuned.parameters.record["tuning"]["trials"] == 1
+
+
+@pytest.mark.parametrize(("limit", "compressed"), [("1GB", False), ("50KB", True)])
+def test_tuning_compresses_only_a_model_over_the_limit(limit, compressed):
+    assert (
+        Classifier.tune(sample.TRAIN, seconds=0, max_size=limit).info()["quantized"] == compressed
+    )
