@@ -12,7 +12,7 @@ _SETS = ("zh_thucnews_titles", "zh_smp2017")
 _CHARACTERS = {"tokenizer": "characters"}
 _BIGRAMS = {**_CHARACTERS, "epochs": 30, "word_ngrams": 2}
 _ROWS: list[tuple[str, dict[str, Any], str]] = [
-    ("Unsegmented", {}, ".264"),
+    ("Unsegmented", {"tokenizer": "whitespace"}, ".264"),
     ("jieba words", {"tokenizer": "jieba"}, ".768"),
     ("Characters, as in the rows below", _CHARACTERS, ".772"),
     ("Rate 0.3", {**_CHARACTERS, "learning_rate": 0.3}, ".748"),

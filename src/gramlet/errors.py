@@ -32,6 +32,17 @@ def check_number(name: str, value: object, low: float, high: float, *, whole: bo
     raise InputError(f"{spelt(name)} must be {noun} from {low:,} to {high:,}, got {value!r}")
 
 
+def settle_number(
+    settings: object, name: str, low: float, high: float, *, whole: bool = False
+) -> None:
+    """Check a field of a frozen dataclass, and store it as a plain number that JSON can hold."""
+    if (value := getattr(settings, name)) is None:
+        value = getattr(type(settings), name)
+    check_number(name, value, low, high, whole=whole)
+    if value is not None:
+        object.__setattr__(settings, name, int(value) if whole else float(value))
+
+
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     """Raise unless a setting is None or one of `choices`."""
     if value is not None and value not in choices:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, File, Json, K, Model, Reading, Threads, Threshold
+from gramlet.cli.options import DEFAULT_READING, Json, K, Model, Reading, Threads, Threshold
 from gramlet.cli.output import shown, write, write_json, write_table
 from gramlet.errors import check_number
 
@@ -11,7 +11,7 @@ from gramlet.errors import check_number
 def predict(
     model: Model,
     /,
-    *files: File,
+    *files: str,
     k: K = 1,
     threshold: Threshold = 0.0,
     json: Json = False,
@@ -54,7 +54,7 @@ def predict(
 def embed(
     model: Model,
     /,
-    *files: File,
+    *files: str,
     json: Json = False,
     threads: Threads = None,
     reading: Reading = DEFAULT_READING,

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import gramlet
 from gramlet.cli.options import (
     DEFAULT_READING,
-    File,
     Json,
     K,
     Model,
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 def evaluate(
     model: Model,
     /,
-    *files: File,
+    *files: str,
     k: K = 1,
     threshold: Threshold = 0.0,
     precision: float | None = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, File, Json, Model, Output, Reading, keywords
+from gramlet.cli.options import DEFAULT_READING, Json, Model, Output, Reading, keywords
 from gramlet.cli.output import check_destination, save, write_json, write_table
 from gramlet.models.classifier.settings import CompressionSettings, check_output
 
@@ -16,7 +16,7 @@ _DEFAULT_COMPRESSION = CompressionSettings()
 def compress(
     model: Model,
     /,
-    *files: File,
+    *files: str,
     output: Output,
     json: Json = False,
     settings: Annotated[CompressionSettings, Parameter(name="*")] = _DEFAULT_COMPRESSION,
@@ -27,7 +27,7 @@ def compress(
     Args:
         files: The labelled text that it was trained on. If given, the rows kept are trained again.
     """
-    check_destination(output, *files)
+    check_destination(output, model, *files)
     large = gramlet.load(model)
     facts = large.info()
     check_output(output, facts["preset"], facts["tokenizer"], facts["drop_punctuation"])

@@ -7,7 +7,6 @@ from cyclopts import Group, Parameter
 from gramlet.text.input_settings import InputSettings
 
 Model = Annotated[str, Parameter(help="A model file, ours or fastText's.")]
-File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Output = Annotated[
     str,
     Parameter(name=["--output", "-o"], help="The model to write; .bin and .ftz are fastText's."),

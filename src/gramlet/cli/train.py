@@ -2,18 +2,15 @@
 
 import shlex
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, File, Json, Output, Reading, keywords
+from gramlet.cli.options import DEFAULT_READING, Json, Output, Reading, keywords
 from gramlet.cli.output import check_destination, save, write
 from gramlet.errors import InputError
 from gramlet.models.classifier.settings import ClassifierSettings
-
-if TYPE_CHECKING:
-    from gramlet import Classifier
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +33,7 @@ _TUNED = ("loss", "dim", "epochs", "learning_rate", "word_ngrams", "dropout", "w
 
 
 def classifier(
-    *files: File,
+    *files: str,
     output: Output,
     valid: str | None = None,
     start_from: str | None = None,
@@ -58,13 +55,14 @@ def classifier(
         valid=valid,
         start_from=gramlet.load(start_from) if start_from else None,
         on_epoch=_write_epoch if valid and not json else None,
+        for_file=output,
         **keywords(chosen, reading),
     )
-    save(_as_named(model, output, chosen), output, json)
+    save(model, output, json)
 
 
 def tune(
-    *files: File,
+    *files: str,
     output: Output,
     valid: str | None = None,
     seconds: float = 60,
@@ -84,13 +82,18 @@ def tune(
     """
     chosen = _checked(settings, no_subwords, files, output, valid)
     model = gramlet.Classifier.tune(
-        files, valid=valid, seconds=seconds, max_size=max_size, **keywords(chosen, reading)
+        files,
+        valid=valid,
+        seconds=seconds,
+        max_size=max_size,
+        for_file=output,
+        **keywords(chosen, reading),
     )
     outcome = model.parameters.record["tuning"]
     if not json:
         write(f"best of {outcome['trials']} trials: valid P@1 {outcome['valid_precision']:.4f}\n")
         write(_as_flags(model.settings) + "\n")
-    save(_as_named(model, output, chosen), output, json, **outcome)
+    save(model, output, json, **outcome)
 
 
 def _checked(
@@ -104,15 +107,8 @@ def _checked(
         raise InputError("name at least one file to train on, or - for standard input")
     if no_subwords and settings.sets("subwords"):
         raise InputError("give either --subwords or --no-subwords, not both")
-    settings = (replace(settings, subwords=None) if no_subwords else settings).for_output(output)
     check_destination(output, *files, valid, settings.pretrained, settings.user_dictionary)
-    return settings
-
-
-def _as_named(model: "Classifier", output: str, settings: ClassifierSettings) -> "Classifier":
-    if output.lower().endswith(".ftz") and not model.info()["quantized"]:
-        return model.compress(threads=settings.threads, seed=settings.seed)
-    return model
+    return replace(settings, subwords=None) if no_subwords else settings
 
 
 def _write_epoch(figures: dict[str, float]) -> None:

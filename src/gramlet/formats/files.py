@@ -15,6 +15,8 @@ from gramlet.engine.arrays import Bytes
 from gramlet.errors import InputError
 from gramlet.text.sources.streams import FilePath
 
+_COPIED_BYTES = 16 << 20  # Reading this much is as quick, and survives the file being overwritten.
+
 
 class Origin(NamedTuple):
     """A file as it was at one moment."""
@@ -58,8 +60,9 @@ def map_file(file: IO[bytes]) -> Bytes:
 
     The mapping is copy-on-write only because Numba compiles apart for read-only arrays.
     """
-    if not os.fstat(file.fileno()).st_size:
-        return np.empty(0, np.uint8)
+    if os.fstat(file.fileno()).st_size <= _COPIED_BYTES:
+        file.seek(0)
+        return np.frombuffer(bytearray(file.read()), np.uint8)
     return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
 
 

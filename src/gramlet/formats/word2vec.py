@@ -55,9 +55,12 @@ def _parse_lines(data: Bytes, at: Number, words: Texts, vectors: Floats) -> tupl
     count = 0
     while at < len(data):
         line, end = at, words.offsets[count]
+        while data[at] == 32:
+            at += 1
         if data[at] == 10:
             at += 1
             continue
+        at = line
         while data[at] != 32 and data[at] != 10:
             words.data[end] = data[at]
             at, end = at + 1, end + 1

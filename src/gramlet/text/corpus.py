@@ -29,6 +29,15 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def head(self, texts: int) -> "Corpus":
+        """Return the first texts, with the words counted in those alone."""
+        counts = self.vocabulary.counts.copy()
+        if texts < len(self):
+            counts -= np.bincount(self.lines(texts, len(self))[0], minlength=len(counts))
+        return Corpus(
+            Vocabulary(self.vocabulary.texts, counts), self.ids, self.offsets[: texts + 1]
+        )
+
     def lines(self, start: int, stop: int) -> tuple[Ids, Ints]:
         """Return the ids and offsets of some texts, with `END_OF_LINE` added to each."""
         offsets = self.offsets[start : stop + 1] - self.offsets[start]

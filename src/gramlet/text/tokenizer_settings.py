@@ -21,5 +21,6 @@ class TokenizerSettings:
 
     def __post_init__(self) -> None:
         check_choice("tokenizer", self.tokenizer, get_args(TokenizerName))
+        object.__setattr__(self, "drop_punctuation", bool(self.drop_punctuation))
         if self.user_dictionary is not None and self.tokenizer != "jieba":
             raise InputError("a user dictionary needs the jieba tokenizer; add --tokenizer jieba")

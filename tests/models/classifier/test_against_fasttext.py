@@ -97,7 +97,9 @@ fasttext.train_supervised(source, label="#", lr=1, wordNgrams=2, bucket=99, thre
 """
     in_fasttext(code, source=str(custom), path=str(tmp_path / "a.bin"))
     assert_same_answers(tmp_path / "a.bin", ["w1 #t2 w1"])
-    assert not load(tmp_path / "a.bin").evaluate(custom, label_prefix="#").unknown_labels
+    model = load(tmp_path / "a.bin")
+    assert not model.evaluate(custom, label_prefix="#").unknown_labels
+    assert Classifier.train(custom, label_prefix="#", start_from=model).labels == model.labels
 
 
 def test_the_language_identifier():

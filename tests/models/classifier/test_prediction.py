@@ -15,7 +15,7 @@ from gramlet.models.outputs import LOSSES
 
 TEXTS, LABELS = examples()
 WORDS = st.sampled_from(
-    ["apple", "Apples", "iron", "黄金", "the", "judo!", "ᚠᚢ", "\n", "\ud800", "ﷺ"]
+    ["apple", "Apples", "iron", "黄金", "the", "judo!", "</s>", "ᚠᚢ", "\n", "\ud800", "ﷺ"]
 )
 
 

@@ -107,11 +107,9 @@ def test_a_damaged_file_is_refused_or_harmless(saved, tmp_path):
                 )
             (damaged := tmp_path / f"{path.name}{trial}").write_bytes(data)
             try:
-                model = load(damaged)
+                assert len(answers(load(damaged))) == 22
             except InputError:
                 refused += 1
-            else:
-                assert len(answers(model)) == 22
     assert refused > 300
 
 
@@ -161,3 +159,20 @@ def test_workers_are_sent_a_name_and_not_the_weights(method, model, tmp_path):
     assert len(multiprocessing.reduction.ForkingPickler.dumps(loaded)) < 1000
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.map(loaded.predict, TEXTS[:5]) == model.predict_batch(TEXTS[:5])
+
+
+def test_unknown_subwords_pass_no_threshold_in_a_bin_file(tmp_path):
+    train(**SMALL | {"buckets": 100_000}).save(tmp_path / "a.bin")
+    assert load(tmp_path / "a.bin").predict("жжж", threshold=0.01) == []
+
+
+def test_weights_that_are_not_numbers_are_reported_in_use():
+    model = train()
+    model.parameters.table[:] = np.nan
+    for use in (
+        model.predict,
+        lambda text: model.predict_batch([text]),
+        lambda text: model.embed([text]),
+    ):
+        with pytest.raises(InputError, match="damaged"):
+            use("apple")

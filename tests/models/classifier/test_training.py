@@ -250,3 +250,39 @@ def test_validation_may_be_text_where_training_is_a_table(tmp_path):
     valid = write_lines(tmp_path / "valid.txt", TEXTS, LABELS)
     model = Classifier.train(table, text_column="q", label_column="a", valid=valid)
     assert model.evaluate(table).precision == model.evaluate(valid).precision == 1
+
+
+@BOTH
+def test_one_example_of_each_old_label_does_not_end_their_rehearsal(preset):
+    old, colours = train(**preset), {"colour": ["red", "green", "blue", "mauve"]}
+    texts, labels = examples(200, topics=colours)
+    new = train([*texts, "apple", "iron", "judo"], [*labels, *TOPICS], start_from=old)
+    assert precision(new, TOPICS | colours) > 0.95
+    assert dict(new.predict("", k=-1))["colour"] == pytest.approx(200 / 503)
+    assert new.info()["words"] == old.info()["words"] + 4
+
+
+def test_a_pruned_model_stays_pruned_when_trained_further():
+    small = train(**FASTTEXT, word_ngrams=2).compress(max_rows=40)
+    same = train(["new", "other"], ["fruit", "metal"], start_from=small, learning_rate=1e-9)
+    np.testing.assert_allclose(same.embed(TEXTS[:9]), small.embed(TEXTS[:9]), atol=1e-4)
+
+
+def test_settings_carry_over_unless_given_even_at_their_default():
+    old = train(weight_decay=0.01, class_weights="balanced")
+    assert train(start_from=old).settings == old.settings
+    assert train(start_from=old, weight_decay=0).settings["weight_decay"] == 0
+
+
+def test_numpy_numbers_serve_as_settings(tmp_path):
+    train(seed=np.int64(1), dropout=np.float32(0.25), drop_punctuation=1).save(tmp_path / "a")
+    assert load(tmp_path / "a").settings["dropout"] == 0.25
+
+
+def test_unsegmented_text_is_refused_for_a_format_with_no_tokenizer(caplog):
+    texts, labels = ["今天的天气非常好", "这场比赛十分精彩"], ["weather", "sport"]
+    with pytest.raises(InputError, match="no spaces between words"):
+        train(texts, labels, for_file="a.bin")
+    assert train(texts, labels, for_file="a.bin", tokenizer="whitespace").dim == 100
+    train(texts, labels, preset="fasttext")
+    assert "no spaces between words" in caplog.text

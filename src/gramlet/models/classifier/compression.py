@@ -18,6 +18,7 @@ from gramlet.models.quantization import quantize, quantized_bytes, row_norms
 from gramlet.models.tables import dense
 from gramlet.text.ngrams import END_OF_LINE
 
+_USUAL_BYTES = 5_000_000
 _HEADER_BYTES = 2500  # the description and array list of our format, less the record
 
 
@@ -27,7 +28,7 @@ def compress(
     threads = thread_count(settings.threads)
     width = min(settings.subvector_width, parameters.dim)
     parameters = replace(parameters, table=dense(parameters.table), output=dense(parameters.output))
-    kept = _rows_to_keep(parameters, width, settings)
+    kept = rows_to_keep(parameters, settings)
     small = _pruned(parameters, kept)
     if examples is not None:
         small = _retrained(small, examples, settings)
@@ -47,19 +48,20 @@ def _output_bytes(parameters: Parameters) -> int:
     return quantized if 2 * quantized < 4 * labels * dim else 4 * labels * dim
 
 
-def _rows_to_keep(parameters: Parameters, width: int, settings: CompressionSettings) -> Ints:
+def rows_to_keep(parameters: Parameters, settings: CompressionSettings) -> Ints:
     """Return the longest rows that fit the limits in either format, in ascending order."""
     features, labels = parameters.features, parameters.labels
     lengths = row_norms(dense(parameters.table)[:, : parameters.dim])
     end_of_line = features.words.ids([END_OF_LINE])
     lengths[end_of_line[end_of_line >= 0]] = np.inf
     ranked = np.argsort(-lengths)[: settings.max_rows]
-    limit = size_in_bytes(
-        "5MB" if settings.max_size is settings.max_rows is None else settings.max_size
-    )
+    limit = size_in_bytes(settings.max_size)
+    if limit is None and settings.max_rows is None:
+        limit = _USUAL_BYTES
     if limit is None:
         return np.sort(ranked)
 
+    width = settings.subvector_width
     codes = quantized_bytes(1, parameters.dim, width) - quantized_bytes(0, parameters.dim, width)
     costs = np.full(features.rows, codes + (4 if features.pooling == "normalized" else 8))
     costs[: len(features.words)] = codes + 16 + np.diff(features.words.texts.offsets)

@@ -43,6 +43,7 @@ class Examples:
     targets: Targets
     weights: Floats
     size: int
+    """How many of the texts are real. Any after those were made up for rehearsal."""
     members: Ints
     """The texts to use. Parts of a split share everything else."""
 

@@ -49,7 +49,15 @@ def settings_after(settings: ClassifierSettings, earlier: Parameters) -> Classif
     }
     _agree(settings, {**fixed, "dim": earlier.dim}, "the model to be trained further")
     used = earlier.record.get("settings", {})
-    carried = ("epochs", "learning_rate", "dropout", "weight_decay", "negatives", "min_count")
+    carried = (
+        "epochs",
+        "learning_rate",
+        "dropout",
+        "weight_decay",
+        "negatives",
+        "min_count",
+        "class_weights",
+    )
     return settings.filled_from({**{name: used[name] for name in carried if name in used}, **fixed})
 
 
@@ -112,7 +120,8 @@ def extended(earlier: Parameters, examples: Examples, settings: Completed) -> Pa
     if earlier.loss == "hierarchical":
         labels.counts[:old] = earlier.labels.counts  # fastText's format derives the tree from them.
         tree = grafted(tree, labels.counts[old:]) if added else tree
-    record = {key: earlier.record[key] for key in earlier.record.keys() - {"fasttext"}}
+    record = {"examples": int(earlier.labels.counts.sum()), **earlier.record}
+    record.pop("fasttext", None)
     log_weights = None if earlier.log_weights is None else np.pad(earlier.log_weights, (0, added))
     grown = replace(
         earlier, labels=labels, output=output, tree=tree, log_weights=log_weights, record=record
@@ -136,7 +145,7 @@ def _features(
     dim: int,
     inherited: Features | None,
 ) -> Features:
-    corpus, adaptive = examples.corpus, settings.preset == "gramlet"
+    corpus, adaptive = examples.corpus.head(examples.size), settings.preset == "gramlet"
     most_rows = max(_TABLE_BYTES, 4 * len(corpus.ids)) // (4 * dim + 8) if adaptive else None
     shape = settings.subwords, settings.word_ngrams, settings.buckets
     threads = thread_count(settings.threads)
@@ -149,7 +158,7 @@ def _features(
         return features
     if inherited.listed is None:
         return replace(features, listed=None)
-    return replace(features, listed=np.union1d(listed, inherited.listed))
+    return replace(features, listed=np.union1d(listed, inherited.listed), pruned=inherited.pruned)
 
 
 def _shares_buckets(source: Features, target: Features) -> bool:

@@ -1,9 +1,9 @@
 """The classifier as users meet it."""
 
-import dataclasses
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -13,21 +13,21 @@ from gramlet.engine.memory import collection_paused
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number
 from gramlet.formats.files import Origin
+from gramlet.formats.suffixes import is_foreign
 from gramlet.metrics import Evaluation, evaluate_labels
 from gramlet.models.classifier import storage
-from gramlet.models.classifier.examples import read_examples
 from gramlet.models.classifier.explanation import Explanation, explain
 from gramlet.models.classifier.parameters import Parameters
-from gramlet.models.classifier.prediction import Predictor
+from gramlet.models.classifier.prediction import NOT_NUMBERS, Predictor
 from gramlet.models.classifier.settings import ClassifierSettings, CompressionSettings
-from gramlet.models.classifier.training_data import TrainingData
+from gramlet.models.classifier.training_data import TrainingData, read_for
 from gramlet.models.sharing import Stored
 from gramlet.protocols import Ranking
 from gramlet.text.input_settings import InputSettings, split_settings
 from gramlet.text.sources.batch import Batch
-from gramlet.text.sources.read import Source, applicable, is_table, read_batches, text_batches
+from gramlet.text.sources.read import Source, applicable, text_batches
 from gramlet.text.sources.streams import FilePath
-from gramlet.text.texts import Texts, pack
+from gramlet.text.texts import Texts
 
 Prediction = list[tuple[str, float]]
 
@@ -49,19 +49,27 @@ class Classifier(Stored):
         valid_labels: Iterable[Any] | None = None,
         start_from: "Classifier | None" = None,
         on_epoch: Callable[[dict[str, float]], object] | None = None,
+        for_file: FilePath | None = None,
         **settings: Any,
     ) -> Self:
         """Return a classifier trained on files, a data frame, or texts with their `labels`.
 
         With `valid`, the best epoch is kept and training stops early. With `start_from`, a copy of
-        that model is trained further. `settings` are the fields of `ClassifierSettings` and
-        `InputSettings`.
+        that model is trained further. `for_file` is where the model is to be saved: its extension
+        may pick the preset, and what it cannot hold is refused at once. `settings` are the fields
+        of `ClassifierSettings` and `InputSettings`.
         """
         from gramlet.models.classifier.training import train
 
         reading, chosen = split_settings(settings, ClassifierSettings)
         data = TrainingData(source, reading, labels, weights, valid, valid_labels)
-        return cls(train(data, chosen, start_from.parameters if start_from else None, on_epoch))
+        if not isinstance(start_from, Classifier | None):
+            raise TypeError(f"start_from must be a model, as from gramlet.load; got {start_from!r}")
+        earlier = start_from.parameters if start_from else None
+        model = cls(train(data, chosen, earlier, on_epoch, for_file))
+        if storage.needs_compressing(model.parameters, for_file):
+            return model.compress(threads=chosen.threads, seed=chosen.seed)
+        return model
 
     @classmethod
     def tune(
@@ -74,6 +82,7 @@ class Classifier(Stored):
         weights: Iterable[float] | None = None,
         valid: Source | None = None,
         valid_labels: Iterable[Any] | None = None,
+        for_file: FilePath | None = None,
         **settings: Any,
     ) -> Self:
         """Return a classifier trained with the best settings found in about `seconds`.
@@ -84,7 +93,7 @@ class Classifier(Stored):
 
         reading, chosen = split_settings(settings, ClassifierSettings)
         data = TrainingData(source, reading, labels, weights, valid, valid_labels)
-        return cls(tune(data, chosen, seconds, max_size))
+        return cls(tune(data, chosen, seconds, max_size, for_file))
 
     @property
     def labels(self) -> list[str]:
@@ -142,6 +151,8 @@ class Classifier(Stored):
         else:
             answer = list(zip(map(names.__getitem__, labels[:count]), probabilities, strict=False))
         predictor.idle.append(workspace)
+        if not (count or threshold):
+            raise InputError(NOT_NUMBERS)
         return answer
 
     def predict_batch(
@@ -154,11 +165,9 @@ class Classifier(Stored):
     ) -> list[Prediction]:
         """Return what `predict` would for each of any iterable or column of texts, on all cores."""
         options, predictor = self._checked(k, threshold, threads), self._predictor
-        answers: list[Prediction] = []
+        rankings = [predictor.rank(batch, *options) for batch in text_batches(texts)]
         with collection_paused():
-            for batch in text_batches(texts):
-                answers += predictor.rank(batch, *options).pairs(predictor.names)
-        return answers
+            return list(chain.from_iterable(each.pairs(predictor.names) for each in rankings))
 
     def rank(self, texts: Texts, k: int, threshold: float, threads: int | None) -> Ranking:
         """Return the answers for packed texts as arrays."""
@@ -231,21 +240,15 @@ class Classifier(Stored):
         labels: Iterable[Any] | None = None,
     ) -> Iterator[Batch]:
         """Yield batches of `source`. A table's columns default to those that were trained on."""
-        if is_table(source, reading):
-            remembered = self.parameters.record.get("columns", {})
-            unset = {
-                name: value for name, value in remembered.items() if not getattr(reading, name)
-            }
-            reading = dataclasses.replace(reading, **unset)
-        for batch in read_batches(source, reading, labelled=labelled, labels=labels):
-            if labelled and not self.parameters.label_prefix:  # Its labels kept a custom prefix.
-                names = pack(reading.label_prefix + name for name in batch.labels.strings())
-                if (self.parameters.labels.ids(names) >= 0).any():
-                    batch = dataclasses.replace(batch, labels=names)
-            yield batch
+        return read_for(self.parameters, source, reading, labelled=labelled, labels=labels)
 
     def compress(
-        self, source: Source | None = None, *, labels: Iterable[Any] | None = None, **settings: Any
+        self,
+        source: Source | None = None,
+        *,
+        labels: Iterable[Any] | None = None,
+        weights: Iterable[float] | None = None,
+        **settings: Any,
     ) -> Self:
         """Return a smaller model: pruned, trained again on `source` if given, and quantised.
 
@@ -256,14 +259,14 @@ class Classifier(Stored):
         reading, chosen = split_settings(settings, CompressionSettings)
         examples = None
         if source is not None:
-            batches = self.read(source, reading, labelled=True, labels=labels)
-            examples = read_examples(batches, self.parameters.features.tokenizer, source)
+            data = TrainingData(source, reading, labels, weights)
+            examples, _ = data.read(self.parameters.features.tokenizer, self.parameters)
         return type(self)(compress(self.parameters, examples, chosen))
 
     def save(self, path: FilePath) -> None:
         """Write the model, in fastText's format if `path` ends in `.bin` or `.ftz`."""
         storage.save(self.parameters, path)
-        self._origin = Origin.of(path) if storage.keeps_everything(path) else self._origin
+        self._origin = self._origin if is_foreign(path) else Origin.of(path)
 
     def info(self) -> dict[str, Any]:
         """Return a summary that JSON can hold."""

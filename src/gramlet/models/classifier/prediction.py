@@ -14,12 +14,15 @@ from gramlet.engine.binding import bind, unpin
 from gramlet.engine.jit import kernel
 from gramlet.engine.memory import touch
 from gramlet.engine.threads import in_threads
+from gramlet.errors import InputError
 from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.classifier.scoring import Memory, Model, classify, new_memory
 from gramlet.models.tables import readable
 from gramlet.protocols import Ranking
 from gramlet.text.texts import Texts
 from gramlet.text.tokenizer import normalize, normalized_size
+
+NOT_NUMBERS = "the model is damaged: some weights are not numbers; fetch or train it again"
 
 _SHORT_BYTES = 1 << 14
 _PIECE_BYTES = 1 << 15
@@ -49,15 +52,15 @@ class Predictor:
 
     def __init__(self, parameters: Parameters) -> None:
         features, labels = parameters.features, parameters.labels
-        has_labels = not parameters.label_prefix
+        custom_labels = not parameters.label_prefix
         commonest = np.argsort(-labels.counts, kind="stable").astype(np.int32)
         texts = parameters.record.get("examples") or labels.counts.sum(dtype=np.float64)
         self._tokenizer = features.tokenizer
         self._model = Model(
             features.tokenizer.rules,
-            (features.words.merged(labels) if has_labels else features.words).table,
+            (features.words.merged(labels) if custom_labels else features.words).table,
             len(features.words),
-            has_labels,
+            custom_labels,
             features.recipe,
             readable(parameters.table, parameters.dim),
             parameters.layer(),
@@ -100,6 +103,8 @@ class Predictor:
             self.idle.append(workspace)
 
         in_threads(work, ragged_spans(texts.offsets, _PIECE_BYTES), threads)
+        if not np.isfinite(vectors).all() or (not threshold and (ranking.labels < 0).any()):
+            raise InputError(NOT_NUMBERS)
         return ranking
 
 

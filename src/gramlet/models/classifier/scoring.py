@@ -27,14 +27,14 @@ from gramlet.models.classifier.features import (
 )
 from gramlet.models.outputs import OutputLayer
 from gramlet.models.ranking import Best, new_best, rank
-from gramlet.models.tables import Table, add_scaled, clear, pool_any, prefetch_row, scale
+from gramlet.models.tables import Table, add_scaled, clear, dot, pool_any, prefetch_row, scale
 from gramlet.text.ngrams import END_HASH, END_OF_LINE, most_subwords, word_hash
 from gramlet.text.tokenizer import Rules, next_token
 from gramlet.text.vocabulary import find, fingerprint, home_slot, prefetch_word
 
 _CACHE_BYTES = 8 << 20
 _EARLY_ROWS = 1024
-_SUMMARY = np.dtype([("key", "i8"), ("hash", "u4"), ("mass", "f4"), ("known", "?")], align=True)
+_SUMMARY = np.dtype([("key", "i8"), ("hash", "u4"), ("mass", "f4")])
 _END_KEY = int.from_bytes(END_OF_LINE.encode(), "little") | 5 << 56
 _LABEL_HEAD = np.uint64(int.from_bytes(b"__label_", "little"))
 
@@ -43,7 +43,7 @@ class Model(NamedTuple):
     rules: Rules
     words: Ints
     word_count: int  # Any later entries of `words` are labels, which a text may hold.
-    has_labels: bool
+    custom_labels: bool
     recipe: Recipe
     table: Table
     layer: OutputLayer
@@ -57,6 +57,8 @@ class _Tokens(NamedTuple):
     keys: Ints
     hashes: Hashes
     weights: Floats
+    first_rows: Ints  # where in the bag a word's rows are, or -1 if it was met lately
+    end_rows: Ints
 
 
 class Memory(NamedTuple):
@@ -82,7 +84,7 @@ def new_memory(model: Model, size: int) -> Memory:
     slots = 1 << max(min(_CACHE_BYTES // (4 * width), 1 << 15).bit_length() - 1, 0)
     slots = slots if hashing.longest else 1
     return Memory(
-        _Tokens(*(np.empty(words, kind) for kind in ("i8", "i8", "i8", "u4", "f4"))),
+        _Tokens(*(np.empty(words, kind) for kind in ("i8", "i8", "i8", "u4", "f4", "i8", "i8"))),
         new_bag(at_once, at_once),
         np.zeros(slots, _SUMMARY),
         aligned_zeros(slots, width),
@@ -122,7 +124,7 @@ def _read_tokens(model: Model, memory: Memory, text: Bytes, at: Number, stop: in
                 break
             if at - start > 8 and load_word(text, start) == _LABEL_HEAD and text[start + 8] == 0x5F:
                 continue
-            if model.has_labels and find(model.words, key) >= model.word_count:
+            if model.custom_labels and find(model.words, key) >= model.word_count:
                 continue
         if model.recipe.hashing.longest:
             slot = home_slot(key, len(memory.sums))
@@ -188,24 +190,24 @@ def _pool_spelt_words(model: Model, memory: Memory, text: Bytes, count: int) -> 
         key, start, stop = tokens.keys[place], tokens.starts[place], tokens.stops[place]
         slot, first = home_slot(key, len(recent)), end
         summary = recent[slot]
-        tokens.starts[place] = -1
+        tokens.first_rows[place] = -1
         if summary.key != key:
             end, summary.mass = add_word(
                 recipe, find(model.words, key), text, start, stop, bag, end
             )
-            summary.key, summary.known = key, end > first and key != _END_KEY
+            summary.key = key
             if recipe.hashing.word_ngrams > 1:
-                summary.hash = word_hash(text, start, stop)
+                summary.hash = END_HASH if key == _END_KEY else word_hash(text, start, stop)
             for row in bag.rows[first : min(end, _EARLY_ROWS)]:
                 prefetch_row(model.table.values, row, model.table.dim)
-            tokens.starts[place], tokens.stops[place] = first, end
+            tokens.first_rows[place], tokens.end_rows[place] = first, end
         mass += summary.mass * (
             mass_of(recipe, tokens.weights[place]) if recipe.normalized else np.float32(1)
         )
-        tokens.hashes[place], known = summary.hash, known | summary.known
+        tokens.hashes[place] = summary.hash
 
     for place in range(count):
-        first, end = tokens.starts[place], tokens.stops[place]
+        first, end = tokens.first_rows[place], tokens.end_rows[place]
         summed = memory.sums[home_slot(tokens.keys[place], len(recent))]
         if first >= 0:
             clear(summed)
@@ -213,4 +215,6 @@ def _pool_spelt_words(model: Model, memory: Memory, text: Bytes, count: int) -> 
         add_scaled(
             memory.pooled, tokens.weights[place] if recipe.normalized else np.float32(1), summed
         )
+        # A .bin file has rows of zeros for the buckets that training never reached.
+        known = known or (tokens.keys[place] != _END_KEY and dot(summed, summed) != 0)
     return mass, known

@@ -63,7 +63,8 @@ def _count_buckets(corpus: Corpus, hashing: Hashing, most_rows: int | None, thre
             # Forgetting the rarest so far bounds memory, and spares almost all that would win.
             kept = _commonest(counts, max(most_rows or len(counts), _MOST_COUNTED))
             tallies = [_Tally(buckets[kept], counts[kept])]
-    return _merged(tallies)
+    buckets, counts = _merged(tallies)
+    return _Tally(buckets[counts > 0], counts[counts > 0])
 
 
 def _merged(tallies: list[_Tally]) -> _Tally:

@@ -4,19 +4,18 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias, get_args
 
-from gramlet.errors import InputError, check_choice, check_number
+from gramlet.errors import InputError, check_choice, check_number, settle_number
+from gramlet.formats.suffixes import is_foreign, output_format
 from gramlet.limits import MAX_BUCKETS, MAX_DIM, MAX_NGRAM, MAX_THREADS
 from gramlet.text.tokenizer_settings import TokenizerSettings
 
 Preset = Literal["gramlet", "fasttext"]
 Loss = Literal["softmax", "hierarchical", "sampled", "one-vs-all"]
 
-FASTTEXT_SUFFIXES = (".bin", ".ftz")
-_OTHER_SUFFIXES = (".vec", ".w2v", ".arpa", ".klm", ".binary")
 
+_EITHER = {"min_count": 1, "negatives": 5, "weight_decay": 0.0}
 PRESETS: dict[str, dict[str, Any]] = {
     "gramlet": {
         "tokenizer": "unicode",
@@ -70,16 +69,16 @@ class ClassifierSettings(TokenizerSettings):
     """The longest run of words that is a feature. Default: 2 (1)."""
     subwords: tuple[int, int] | str | Literal[False] | None = "auto"
     """The lengths of character n-grams, such as 3-6. Default: 3-5 (none)."""
-    min_count: int = 1
-    """How often a word must occur to get a row of its own."""
+    min_count: int | None = None
+    """How often a word must occur to get a row of its own. Default: 1."""
     buckets: int | None = None
     """How many buckets n-grams are hashed into. Default: four billion (two million)."""
-    negatives: int = 5
-    """Wrong labels drawn for each right one, with the sampled loss."""
+    negatives: int | None = None
+    """Wrong labels drawn for each right one, with the sampled loss. Default: 5."""
     dropout: float | None = None
     """The share of a text's features left out at each visit. Default: 0.5 (0)."""
-    weight_decay: float = 0.0
-    """The share by which a row shrinks whenever it is trained, such as 0.0001."""
+    weight_decay: float | None = None
+    """The share by which a row shrinks whenever it is trained, such as 0.0001. Default: 0."""
     class_weights: Mapping[str, float] | str | None = None
     """balanced, or weights for some labels, such as spam=5,other=0.5."""
     pretrained: str | os.PathLike[str] | None = None
@@ -96,11 +95,11 @@ class ClassifierSettings(TokenizerSettings):
         check_choice("preset", self.preset, get_args(Preset))
         check_choice("loss", self.loss, get_args(Loss))
         for name, (low, high) in _WHOLE_RANGES.items():
-            check_number(name, getattr(self, name), low, high, whole=True)
-        check_number("dropout", self.dropout, 0, 0.95)
-        check_number("weight_decay", self.weight_decay, 0, 0.5)
+            settle_number(self, name, low, high, whole=True)
+        settle_number(self, "dropout", 0, 0.95)
+        settle_number(self, "weight_decay", 0, 0.5)
         try:
-            check_number("learning_rate", self.learning_rate, 1e-9, 50)
+            settle_number(self, "learning_rate", 1e-9, 50)
         except InputError as error:
             usual = PRESETS[self.preset or "gramlet"]["learning_rate"]
             raise InputError(f"{error}; try a learning rate of {usual}") from None
@@ -118,7 +117,7 @@ class ClassifierSettings(TokenizerSettings):
     def completed(self) -> Self:
         """Return these settings with the preset's defaults. `loss` and `dim` may await the data."""
         preset = self.preset or "gramlet"
-        full = self.filled_from({"preset": preset, **PRESETS[preset]})
+        full = self.filled_from({"preset": preset, **_EITHER, **PRESETS[preset]})
         if not full.subwords and full.word_ngrams == 1:
             return replace(full, buckets=0)
         if not full.buckets:
@@ -127,12 +126,11 @@ class ClassifierSettings(TokenizerSettings):
             check_number("buckets", full.buckets, 1, 2**30, whole=True)
         return full
 
-    def for_output(self, path: str | os.PathLike[str]) -> Self:
+    def for_output(self, path: str | os.PathLike[str] | None) -> Self:
         """Return settings whose model `path` can hold, with the preset that its format implies."""
-        foreign = Path(path).suffix.lower() in FASTTEXT_SUFFIXES
-        settings = self.filled_from({"preset": "fasttext"}) if foreign else self
+        settings = self.filled_from({"preset": "fasttext"}) if is_foreign(path) else self
         full = settings.completed()
-        check_output(path, full.preset, full.tokenizer, full.drop_punctuation)
+        check_output(path or "", full.preset, full.tokenizer, full.drop_punctuation)
         return settings
 
 
@@ -157,8 +155,8 @@ class CompressionSettings:
 
     def __post_init__(self) -> None:
         size_in_bytes(self.max_size)
-        check_number("max_rows", self.max_rows, 1, 2**62, whole=True)
-        check_number("subvector_width", self.subvector_width, 1, MAX_DIM, whole=True)
+        settle_number(self, "max_rows", 1, 2**62, whole=True)
+        settle_number(self, "subvector_width", 1, MAX_DIM, whole=True)
         self.training()
 
     def training(self) -> ClassifierSettings:
@@ -187,15 +185,13 @@ def check_output(
     path: str | os.PathLike[str], preset: str | None, tokenizer: str | None, drop_punctuation: bool
 ) -> None:
     """Raise unless the format that `path` names can hold such a classifier."""
-    suffix = Path(path).suffix.lower()
-    if suffix in _OTHER_SUFFIXES:
-        raise InputError(f"{path}: a classifier cannot be saved as {suffix}; use .gramlet or .bin")
+    output_format(path, "a classifier", (".bin", ".ftz"))
     faults = {
         f"the {preset} preset": preset != "fasttext",
         f"the {tokenizer} tokenizer": tokenizer != "whitespace",
         "--drop-punctuation": drop_punctuation,
     }
-    if suffix in FASTTEXT_SUFFIXES and (fault := next(filter(faults.get, faults), None)):
+    if is_foreign(path) and (fault := next(filter(faults.get, faults), None)):
         raise InputError(
             f"{path}: fastText's format cannot hold {fault}; save as .gramlet, "
             "or train with --preset fasttext and the whitespace tokenizer"

@@ -15,10 +15,11 @@ from gramlet.formats.fasttext import Arguments, FastTextFile, write_fasttext
 from gramlet.formats.files import DamagedError, require
 from gramlet.formats.matrices import Quantized
 from gramlet.formats.native import NativeFile, matrix_arrays, vocabulary_arrays, write_native
+from gramlet.formats.suffixes import is_foreign
 from gramlet.limits import MAX_BUCKETS, MAX_NGRAM
 from gramlet.models.classifier.features import Features
 from gramlet.models.classifier.parameters import LABEL_PREFIX, NO_TREE, Parameters
-from gramlet.models.classifier.settings import FASTTEXT_SUFFIXES, check_output
+from gramlet.models.classifier.settings import check_output
 from gramlet.models.classifier.training_data import REMEMBERED
 from gramlet.models.huffman import huffman_tree, is_tree
 from gramlet.models.outputs import LOSSES
@@ -39,25 +40,28 @@ def save(parameters: Parameters, path: FilePath) -> None:
     check_output(
         path, features.preset, features.tokenizer.name, features.tokenizer.drop_punctuation
     )
-    if keeps_everything(path):
+    if not is_foreign(path):
         write_native(_to_native(parameters), path)
     else:
         write_fasttext(_to_fasttext(parameters, path), path)
 
 
-def keeps_everything(path: FilePath) -> bool:
-    """Return whether `path` gets our own format. fastText's has no room for settings or history."""
-    return Path(path).suffix.lower() not in FASTTEXT_SUFFIXES
+def needs_compressing(parameters: Parameters, path: FilePath | None) -> bool:
+    """Return whether `path` can hold this model only once it is quantised."""
+    asked = Path(path or "").suffix.lower() == ".ftz" or (
+        is_foreign(path) and parameters.features.pruned
+    )
+    return asked and not isinstance(parameters.table, Quantized)
 
 
-def largest_file(parameters: Parameters) -> int:
-    """Return a bound on the bytes that `save` writes, in any format that can hold the model."""
+def largest_file(parameters: Parameters, path: FilePath | None) -> int:
+    """Return a bound on the bytes that `save` writes to `path`."""
     file, features = _to_native(parameters), parameters.features
     size = sum(array.nbytes + 200 for array in file.arrays.values())
     size += len(json.dumps(json.dumps(file.description))) + len(LABEL_PREFIX) * len(
         parameters.labels
     )
-    return size + 4 * parameters.dim * features.buckets * (features.pooling == "mean")
+    return size + 4 * parameters.dim * features.buckets * is_foreign(path)
 
 
 def restore(file: NativeFile | FastTextFile) -> Parameters:
@@ -177,8 +181,8 @@ def _from_fasttext(file: FastTextFile) -> Parameters:
 
 def _to_fasttext(parameters: Parameters, path: FilePath) -> FastTextFile:
     features, labels, record = parameters.features, parameters.labels, parameters.record
-    if Path(path).suffix.lower() == ".ftz" and not isinstance(parameters.table, Quantized):
-        raise InputError(f"{path}: an .ftz file holds a compressed model; use compress to make one")
+    if needs_compressing(parameters, path):
+        raise InputError(f"{path} can hold this model only if it is quantised; use compress")
     if parameters.loss == "hierarchical" and (parameters.tree != huffman_tree(labels.counts)).any():
         raise InputError(
             f"{path}: fastText's format cannot hold labels that were added to a hierarchical "

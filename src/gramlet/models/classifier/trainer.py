@@ -46,7 +46,7 @@ class Trainer:
             settings,
             deadline,
         )
-        self.resumed = bool(start.record)
+        self.resumed = "examples" in start.record or "fasttext" in start.record
         self.threads = thread_count(settings.threads)
         self.generator = np.random.default_rng([settings.seed, 1])
         self.advance: Callable[[float], None] = lambda _: None

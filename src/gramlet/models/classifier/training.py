@@ -10,6 +10,7 @@ import numpy as np
 from gramlet.engine.progress import progress
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
+from gramlet.formats.suffixes import is_foreign
 from gramlet.models.classifier.bags import make_bags
 from gramlet.models.classifier.examples import Examples, weights_of
 from gramlet.models.classifier.initial import extended, fresh, settings_after, settings_on
@@ -18,9 +19,10 @@ from gramlet.models.classifier.pretrained import Pretrained, read_pretrained
 from gramlet.models.classifier.rehearsal import Rehearsal
 from gramlet.models.classifier.settings import ClassifierSettings, Completed
 from gramlet.models.classifier.trainer import Trainer
-from gramlet.models.classifier.training_data import TrainingData
+from gramlet.models.classifier.training_data import TrainingData, check_segmented
 from gramlet.models.classifier.validation import Validation, enough_to_calibrate
 from gramlet.models.tables import dense
+from gramlet.text.sources.streams import FilePath
 from gramlet.text.tokenizer import Tokenizer
 
 Epoch: TypeAlias = dict[str, float]
@@ -37,6 +39,8 @@ class Watch:
     on_epoch: Callable[[Epoch], object] | None = None
     deadline: float = math.inf
     """When `time.monotonic()` passes this, training raises TimeoutError."""
+    last_only: bool = False
+    """Whether to judge only the last epoch on `valid`, and so never stop early."""
 
 
 def train(
@@ -44,34 +48,38 @@ def train(
     settings: ClassifierSettings,
     earlier: Parameters | None,
     on_epoch: Callable[[Epoch], object] | None,
+    for_file: FilePath | None,
 ) -> Parameters:
     if earlier is None:
-        settings, tokenizer, pretrained = prepared(settings, data.reading.encoding)
+        settings, tokenizer, pretrained, examples, valid = prepared(data, settings, for_file)
         settings = settings.completed()
-        examples, valid = data.read(tokenizer)
         start = fresh(examples, tokenizer, settings, pretrained)
         del pretrained
     else:
-        settings = settings_after(settings, earlier).completed()
+        settings = settings_after(settings, earlier).for_output(for_file).completed()
         rehearsal = Rehearsal(earlier, settings.seed, thread_count(settings.threads))
-        examples, valid = data.read(earlier.features.tokenizer, rehearsal)
+        examples, valid = data.read(earlier.features.tokenizer, earlier, rehearsal)
         examples = rehearsal.uncounted(examples)
         start = extended(earlier, examples, settings)
     trained = fit(start, examples, settings, Watch(valid, on_epoch))
-    return replace(trained, record={**trained.record, "columns": data.columns})
+    columns = start.record.get("columns", {}) | data.columns
+    return replace(trained, record={**trained.record, "columns": columns})
 
 
 def prepared(
-    settings: ClassifierSettings, encoding: str
-) -> tuple[ClassifierSettings, Tokenizer, Pretrained | None]:
-    """Return `settings`, and what the files that they name hold."""
-    tokenizer = Tokenizer.from_settings(settings.completed(), encoding)
-    if settings.pretrained is None:
-        return settings, tokenizer, None
-    pretrained = read_pretrained(
-        settings.pretrained, tokenizer, normalized=settings.preset != "fasttext"
-    )
-    return settings_on(settings, pretrained), tokenizer, pretrained
+    data: TrainingData, settings: ClassifierSettings, for_file: FilePath | None
+) -> tuple[ClassifierSettings, Tokenizer, Pretrained | None, Examples, Examples | None]:
+    """Return `settings` as the files bear on them, and all that the files hold."""
+    settings, pretrained = settings.for_output(for_file), None
+    tokenizer = Tokenizer.from_settings(settings.completed(), data.reading.encoding)
+    if settings.pretrained is not None:
+        normalized = settings.preset != "fasttext"
+        pretrained = read_pretrained(settings.pretrained, tokenizer, normalized=normalized)
+        settings = settings_on(settings, pretrained)
+    examples, valid = data.read(tokenizer)
+    if settings.preset == "fasttext" and not settings.sets("tokenizer"):
+        check_segmented(examples, refuse=is_foreign(for_file))
+    return settings, tokenizer, pretrained, examples, valid
 
 
 def fit(start: Parameters, examples: Examples, settings: Completed, watch: Watch) -> Parameters:
@@ -152,6 +160,8 @@ def _fit_with_validation(
     history: list[Epoch] = []
     for epoch in range(settings.epochs):
         loss, current = trainer.run_epoch(members, epoch), trainer.current()
+        if watch.last_only and epoch + 1 < settings.epochs:
+            continue
         if trainer.lesson.adaptive and len(validation.sample) >= _FEWEST_TO_CALIBRATE:
             scale, bias, valid_loss = validation.calibration(current)
             current = replace(current, scale=scale, bias=bias)

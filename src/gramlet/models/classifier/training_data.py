@@ -1,18 +1,39 @@
-"""Where a classifier's training and validation examples come from."""
+"""Where a classifier's examples come from."""
 
-from collections.abc import Callable, Iterable
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from gramlet.errors import InputError
 from gramlet.models.classifier.examples import Examples, read_examples
+from gramlet.models.classifier.parameters import Parameters
 from gramlet.text.input_settings import InputSettings
 from gramlet.text.sources.batch import Batch
-from gramlet.text.sources.read import Source, applicable, read_batches
+from gramlet.text.sources.read import Source, applicable, is_table, read_batches
+from gramlet.text.texts import pack
 from gramlet.text.tokenizer import Tokenizer
+from gramlet.text.unsegmented import ADVICE, is_unsegmented
 
 REMEMBERED = ("text_column", "label_column", "label_separator")
 """The input settings that a model records, so that tables like its own need not repeat them."""
+
+
+def read_for(
+    model: Parameters | None, source: Source, reading: InputSettings, **options: Any
+) -> Iterator[Batch]:
+    """Yield what `read_batches` does, with the columns and the label names that `model` has."""
+    if model and is_table(source, reading):
+        remembered = model.record.get("columns", {}).items()
+        reading = replace(
+            reading, **{key: name for key, name in remembered if not getattr(reading, key)}
+        )
+    prefix = reading.label_prefix
+    restore = model and not model.label_prefix and model.labels.words[0].startswith(prefix)
+    for batch in read_batches(source, reading, **options):
+        if restore:  # The model came from fastText, and its labels kept their custom prefix.
+            batch = replace(batch, labels=pack(prefix + name for name in batch.labels.strings()))
+        yield batch
 
 
 @dataclass(frozen=True)
@@ -29,17 +50,29 @@ class TrainingData:
         return {name: value for name in REMEMBERED if (value := getattr(self.reading, name))}
 
     def read(
-        self, tokenizer: Tokenizer, through: Callable[[Iterable[Batch]], Iterable[Batch]] = iter
+        self,
+        tokenizer: Tokenizer,
+        earlier: Parameters | None = None,
+        through: Callable[[Iterable[Batch]], Iterable[Batch]] = iter,
     ) -> tuple[Examples, Examples | None]:
         """Return the training and validation examples, reading the smaller set first."""
         valid = None
         if self.valid is not None:
             reading = replace(applicable(self.reading, self.valid, self.source), weight_column=None)
-            batches = read_batches(self.valid, reading, labelled=True, labels=self.valid_labels)
+            batches = read_for(
+                earlier, self.valid, reading, labelled=True, labels=self.valid_labels
+            )
             valid = read_examples(batches, tokenizer, self.valid)
         elif self.valid_labels is not None:
             raise InputError("valid_labels were given without the texts that they belong to, valid")
-        batches = read_batches(
-            self.source, self.reading, labelled=True, labels=self.labels, weights=self.weights
-        )
+        beside = {"labels": self.labels, "weights": self.weights}
+        batches = read_for(earlier, self.source, self.reading, labelled=True, **beside)
         return read_examples(through(batches), tokenizer, self.source), valid
+
+
+def check_segmented(examples: Examples, *, refuse: bool) -> None:
+    """Object to unsegmented text, for a model that splits at white space only by default."""
+    if is_unsegmented(examples.corpus):
+        if refuse:
+            raise InputError(f"{examples.name}: {ADVICE}")
+        logging.getLogger("gramlet").warning("%s: %s", examples.name, ADVICE)

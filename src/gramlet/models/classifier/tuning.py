@@ -9,7 +9,7 @@ import numpy as np
 
 from gramlet.engine.progress import progress
 from gramlet.errors import InputError, check_number
-from gramlet.models.classifier.compression import compress
+from gramlet.models.classifier.compression import compress, rows_to_keep
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.initial import fresh
 from gramlet.models.classifier.parameters import Parameters
@@ -18,10 +18,11 @@ from gramlet.models.classifier.settings import (
     CompressionSettings,
     size_in_bytes,
 )
-from gramlet.models.classifier.storage import largest_file
+from gramlet.models.classifier.storage import largest_file, needs_compressing
 from gramlet.models.classifier.trainer import DivergedError
 from gramlet.models.classifier.training import Watch, fit, prepared
 from gramlet.models.classifier.training_data import TrainingData
+from gramlet.text.sources.streams import FilePath
 
 _CHOICES: dict[str, dict[str, list[Any]]] = {
     "gramlet": {
@@ -49,13 +50,17 @@ _MOST_HELD_OUT = 10_000
 
 
 def tune(
-    data: TrainingData, settings: ClassifierSettings, seconds: float, max_size: int | str | None
+    data: TrainingData,
+    settings: ClassifierSettings,
+    seconds: float,
+    max_size: int | str | None,
+    for_file: FilePath | None,
 ) -> Parameters:
     """Climb from the defaults a setting or two at a time, then train on all the data."""
     check_number("seconds", seconds, 0, 10**8)
     limit, deadline = size_in_bytes(max_size), time.monotonic() + seconds
-    settings, tokenizer, pretrained = prepared(settings, data.reading.encoding)
-    examples, valid = data.read(tokenizer)
+    shrinking = CompressionSettings(max_size=limit, threads=settings.threads, seed=settings.seed)
+    settings, tokenizer, pretrained, examples, valid = prepared(data, settings, for_file)
     main, judged = examples, valid
     if judged is None:
         if len(examples.members) < 10:
@@ -72,12 +77,11 @@ def tune(
     with progress("Tuning", seconds) as advance:
         for changes in _candidates(settings, winner):
             began = time.monotonic()
+            watch = Watch(
+                judged, deadline=deadline - last_training if best else np.inf, last_only=True
+            )
             try:
-                model = trained(
-                    changes,
-                    main,
-                    Watch(judged, deadline=deadline - last_training if best else np.inf),
-                )
+                model = trained(changes, main, watch)
             except TimeoutError:
                 break
             except DivergedError:
@@ -86,10 +90,10 @@ def tune(
                 continue
             trials += 1
             advance(time.monotonic() - began)
-            found = max(
-                (epoch["valid_precision"], -epoch["valid_loss"])
-                for epoch in model.record["history"]
-            )
+            if limit is not None and best is None and largest_file(model, for_file) > limit:
+                rows_to_keep(model, shrinking)  # An impossible limit is refused early.
+            (last,) = model.record["history"]
+            found = last["valid_precision"], -last["valid_loss"]
             if found > score:
                 best, score = model, found
                 winner.clear()
@@ -101,10 +105,11 @@ def tune(
         best = trained(winner, examples, Watch())
     outcome = {"trials": trials, "valid_precision": score[0]}
     best = replace(best, record={**best.record, "columns": data.columns, "tuning": outcome})
-    if limit is None or largest_file(best) <= limit:
-        return best
-    shrinking = CompressionSettings(max_size=limit, threads=settings.threads, seed=settings.seed)
-    return compress(best, examples, shrinking)
+    if needs_compressing(best, for_file) or (
+        limit is not None and largest_file(best, for_file) > limit
+    ):
+        return compress(best, examples, shrinking)
+    return best
 
 
 def _candidates(settings: ClassifierSettings, winner: dict[str, Any]) -> Iterator[dict[str, Any]]:

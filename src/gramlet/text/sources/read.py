@@ -4,6 +4,7 @@ import os
 import reprlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from gramlet.errors import InputError
@@ -60,6 +61,9 @@ def read_batches(
         )
         return labelled_rows(batches, name, hint)
 
+    for path in paths:
+        if os.fspath(path) != "-":
+            Path(path).stat()  # A missing file is reported before the others are worked on.
     for path in paths:
         yield from examples(read_file(path, settings, labelled=labelled), path, path_name(path))
     if not paths:
