@@ -66,3 +66,22 @@ def unlabelled(*paths: Path) -> Path:
     texts = SCRATCH / f"{paths[0].name}.texts"
     texts.write_bytes(b"".join(re.sub(rb"__label__\S+ ", b"", path.read_bytes()) for path in paths))
     return texts
+
+
+@functools.cache
+def wikipedia(share: float = 1) -> Path:
+    """Return the first `share` of the lines of enwiki15m."""
+    lines = contents("corpus/enwiki15m/*").splitlines(keepends=True)
+    path = SCRATCH / f"wikipedia-{share}.txt"
+    path.write_bytes(b"".join(lines[: int(share * len(lines))]))
+    return path
+
+
+@functools.cache
+def reviews() -> Split:
+    """Return IMDB's reviews without labels, in lower case and with punctuation split off."""
+    split = Split(*map(unlabelled, classification("imdb")))
+    for path in split:
+        lines = path.read_text().lower().split("\n")
+        path.write_text("\n".join(" ".join(re.findall(r"\w+|[^\w\s]", line)) for line in lines))
+    return split

@@ -22,6 +22,9 @@ class Run(NamedTuple):
     def json(self) -> Any:
         return json.loads(self.output)
 
+    def json_lines(self) -> list[Any]:
+        return list(map(json.loads, self.output.splitlines()))
+
 
 def run(command: Sequence[object], **environment: str) -> Run:
     """Run a command to its end, and return its time, peak memory and output."""

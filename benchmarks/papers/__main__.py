@@ -1,6 +1,16 @@
 """Reproduce published tables."""
 
 from benchmarks.measure import main
-from benchmarks.papers import chinese, cooking
+from benchmarks.papers import chinese, cooking, paragraphs, word2vec
 
-main(__doc__, {"cooking": cooking.tutorial, "chinese": chinese.comparison})
+main(
+    __doc__,
+    {
+        "cooking": cooking.tutorial,
+        "chinese": chinese.comparison,
+        "architectures": word2vec.architectures,
+        "losses": word2vec.losses,
+        "sizes": word2vec.sizes,
+        "paragraphs": paragraphs.methods,
+    },
+)

@@ -1,11 +1,13 @@
 """An informal comparison of ways to classify Chinese with fastText, repeated on public data."""
 
+import functools
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import gramlet
-from benchmarks.data import classification
+from benchmarks.data import SCRATCH, classification
 from benchmarks.measure import THREADS, table
 
 _SETS = ("zh_thucnews_titles", "zh_smp2017")
@@ -20,6 +22,8 @@ _ROWS: list[tuple[str, dict[str, Any], str]] = [
     ("25 epochs, no punctuation", {**_CHARACTERS, "epochs": 25, "drop_punctuation": True}, ".801"),
     ("30 epochs, bigrams", _BIGRAMS, ".821"),
     ("The same, hierarchical", {**_BIGRAMS, "loss": "hierarchical"}, ".761"),
+    ("Pretrained character vectors", {**_CHARACTERS, "pretrained": True}, ".862"),
+    ("The same, 30 epochs, bigrams", {**_BIGRAMS, "pretrained": True}, ".909"),
     ("30 epochs, bigrams, rate 0.5", {**_BIGRAMS, "learning_rate": 0.5}, ""),
     ("The same, dropout 0.5", {**_BIGRAMS, "learning_rate": 0.5, "dropout": 0.5}, ""),
     ("The same, weight decay 0.0001", {**_BIGRAMS, "learning_rate": 0.5, "weight_decay": 1e-4}, ""),
@@ -28,12 +32,23 @@ _ROWS: list[tuple[str, dict[str, Any], str]] = [
 ]
 
 
+@functools.cache
+def _character_vectors() -> Path:
+    """The report's were trained on far more text. Here there are only the two training files."""
+    sources = [classification(name).train for name in _SETS]
+    options = {"subwords": None, "dim": 300, "epochs": 20, "subsample": 1e-3, "threads": THREADS}
+    gramlet.WordVectors.train(sources, **_CHARACTERS, **options).save(SCRATCH / "characters.vec")
+    return SCRATCH / "characters.vec"
+
+
 def comparison(rounds: int) -> None:
     def accuracies(name: str, settings: dict[str, Any]) -> str:
         split, options = (
             classification(name),
             {"preset": "fasttext", "threads": THREADS, **settings},
         )
+        if options.get("pretrained"):
+            options["pretrained"] = _character_vectors()
         models = [
             gramlet.Classifier.train(split.train, seed=seed, **options) for seed in range(rounds)
         ]

@@ -2,7 +2,7 @@
 
 from benchmarks.measure import main, run
 from benchmarks.peers import gramlet
-from benchmarks.speed import classifier, prediction
+from benchmarks.speed import classifier, prediction, vectors
 
 run(gramlet("warm-up"))
 main(
@@ -13,5 +13,9 @@ main(
         "compress": classifier.compress,
         "predict": prediction.predict,
         "start-up": prediction.start_up,
+        "words": vectors.words,
+        "words-small": vectors.words_small,
+        "documents": vectors.documents,
+        "vector-tools": vectors.tools,
     },
 )

@@ -5,14 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gramlet.errors import InputError
+    from gramlet.evaluate.analogies import analogies
+    from gramlet.evaluate.word_similarity import word_similarity
     from gramlet.loading import load
     from gramlet.models.classifier.model import Classifier
+    from gramlet.models.documents.model import DocumentVectors
+    from gramlet.models.words.model import WordVectors
+    from gramlet.models.words.phrases import Phrases
 
-__all__ = ["Classifier", "InputError", "load"]
+__all__ = [
+    "Classifier",
+    "DocumentVectors",
+    "InputError",
+    "Phrases",
+    "WordVectors",
+    "analogies",
+    "load",
+    "word_similarity",
+]
 __version__ = "0.1.0"
 
 # Each name is imported when first used, so that `gramlet --help` need not wait for Numba.
-_HOMES = {"Classifier": "models.classifier.model", "InputError": "errors", "load": "loading"}
+_HOMES = {
+    "Classifier": "models.classifier.model",
+    "DocumentVectors": "models.documents.model",
+    "InputError": "errors",
+    "Phrases": "models.words.phrases",
+    "WordVectors": "models.words.model",
+    "analogies": "evaluate.analogies",
+    "load": "loading",
+    "word_similarity": "evaluate.word_similarity",
+}
 
 
 def __getattr__(name: str) -> Any:

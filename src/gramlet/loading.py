@@ -1,22 +1,31 @@
 """From a file to the right kind of model."""
 
+from importlib import import_module
+from typing import Any
+
 from gramlet.errors import InputError
 from gramlet.formats.detect import read_model_file
 from gramlet.formats.files import Origin
-from gramlet.models.classifier.model import Classifier
 from gramlet.text.sources.streams import FilePath
 
-_KINDS = {"classifier": Classifier}
+_KINDS = {
+    "classifier": ("classifier", "Classifier"),
+    "word vectors": ("words", "WordVectors"),
+    "document vectors": ("documents", "DocumentVectors"),
+}
 
 
-def load(path: FilePath) -> Classifier:
-    """Return the model in a file of ours or of fastText's, which is known by its content.
+def load(path: FilePath) -> Any:
+    """Return the model in a file of ours or of another program's, which is known by its content.
 
-    The weights stay in the file, mapped into memory, so this is quick at any size.
+    Where the format allows, the weights stay in the file, mapped into memory.
     """
     origin = Origin.of(path)
     if (file := read_model_file(path)) is None:
-        raise InputError(f"{path} is not a model: expected a .gramlet, .bin or .ftz file")
+        raise InputError(f"{path} is not a model in any format that gramlet reads")
     if file.kind not in _KINDS:
         raise InputError(f"{path} holds {file.kind}, which this version of gramlet cannot open")
-    return _KINDS[file.kind].from_file(file, path, origin)
+    folder, name = _KINDS[file.kind]
+    return getattr(import_module(f"gramlet.models.{folder}.model"), name).from_file(
+        file, path, origin
+    )

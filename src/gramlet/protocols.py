@@ -40,3 +40,16 @@ class Predicts(Protocol):
 @runtime_checkable
 class Embeds(Protocol):
     def embed(self, texts: Iterable[str] | Texts, *, threads: int | None = None) -> Floats: ...
+
+
+@runtime_checkable
+class HasVocabulary(Protocol):
+    @property
+    def words(self) -> list[str]: ...
+
+    @property
+    def vectors(self) -> Floats: ...
+
+    def __contains__(self, word: str) -> bool: ...
+
+    def __getitem__(self, word: str) -> Floats: ...

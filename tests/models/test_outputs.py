@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 
-from gramlet.engine.arrays import aligned_zeros
 from gramlet.engine.jit import kernel
-from gramlet.engine.random import random_state
 from gramlet.models.huffman import grafted, huffman_tree, is_tree, path_signs
-from gramlet.models.outputs import LOSSES, Errors, OutputLayer, learn, new_scores, teaching
+from gramlet.models.outputs import LOSSES, OutputLayer, layer_teaching, learn, new_errors
 from gramlet.models.ranking import new_best, rank
 from gramlet.models.sampling import alias_table
 from gramlet.models.tables import padded_copy
@@ -52,7 +50,7 @@ def test_ranking_matches_numpy(loss, k, threshold):
     layer, pooled = random_layer(loss)
     expected = probabilities(loss, layer.weights.astype(float) @ pooled)
     order = [label for label in np.argsort(-expected)[:k] if expected[label] >= threshold]
-    count = ranked(layer, pooled, k, threshold, best := new_best(layer))
+    count = ranked(layer, pooled, k, threshold, best := new_best(LABELS))
     assert best.targets[:count].tolist() == order
     np.testing.assert_allclose(best.values[:count], expected[order], rtol=1e-4)
 
@@ -66,8 +64,8 @@ def test_the_mean_step_is_the_gradient_of_the_loss(loss):
         (plain_loss(loss, scores - step, targets) - plain_loss(loss, scores + step, targets)) / 2e-5
         for step in 1e-5 * np.eye(LABELS)
     ]
-    how = teaching(layer, 0, 0, np.ones(LABELS))
-    errors = Errors(new_scores(layer), aligned_zeros(32), random_state(np.random.default_rng(0)))
+    how = layer_teaching(layer, 0, 0, np.ones(LABELS))
+    errors = new_errors(layer, how, np.random.default_rng(0))
     gradients, changes = [], []
     for _ in range(500):
         value = learnt(layer, how, pooled, targets, np.float32(1e-3), errors)
@@ -82,8 +80,8 @@ def test_the_mean_step_is_the_gradient_of_the_loss(loss):
 def test_sampling_raises_the_target_and_lowers_a_few_others():
     layer, pooled = random_layer("sampled")
     before = layer.weights @ pooled
-    errors = Errors(new_scores(layer), aligned_zeros(32), random_state(np.random.default_rng(0)))
-    how = teaching(layer, 0, 5, np.ones(LABELS))
+    how = layer_teaching(layer, 0, 5, np.ones(LABELS))
+    errors = new_errors(layer, how, np.random.default_rng(0))
     learnt(layer, how, pooled, np.array([3], np.int32), np.float32(0.1), errors)
     change = layer.weights @ pooled - before
     assert np.flatnonzero(change > 0).tolist() == [3]

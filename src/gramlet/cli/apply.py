@@ -3,7 +3,16 @@
 from dataclasses import asdict, replace
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, Json, K, Model, Reading, Threads, Threshold
+from gramlet.cli.options import (
+    DEFAULT_READING,
+    Json,
+    K,
+    Model,
+    Reading,
+    Threads,
+    Threshold,
+    load_as,
+)
 from gramlet.cli.output import shown, write, write_json, write_table
 from gramlet.errors import check_number
 
@@ -25,7 +34,7 @@ def predict(
     """
     import orjson
 
-    classifier = gramlet.load(model)
+    classifier = load_as(model, "predict labels", "predict_batch")
     classifier.predict_batch([], k, threshold, threads=threads)  # Refuses bad options at once.
     # JSON has no way to hold bytes that are not UTF-8.
     names = [
@@ -66,9 +75,16 @@ def embed(
     """
     import orjson
 
-    embedder = gramlet.load(model)
-    for batch in embedder.read(files or "-", reading):
-        vectors = embedder.embed(batch.texts, threads=threads)
+    from gramlet.text.reading import read_texts
+
+    embedder, source = load_as(model, "embed texts", "embed"), files or "-"
+    remembers_columns = hasattr(embedder, "read")
+    for texts in (
+        (batch.texts for batch in embedder.read(source, reading))
+        if remembers_columns
+        else read_texts(source, reading)
+    ):
+        vectors = embedder.embed(texts, threads=threads)
         rows = orjson.dumps(vectors, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
         if json:
             write(b'{"vector":[' + rows.replace(b"],[", b']}\n{"vector":[') + b"]}\n")
@@ -79,7 +95,7 @@ def embed(
 def explain(
     model: Model, /, *texts: str, label: str | None = None, top: int = 10, json: Json = False
 ) -> None:
-    """Show the words and word pairs behind a prediction.
+    """Show the words and word pairs behind a prediction, or for word vectors a word's subwords.
 
     Args:
         texts: The texts to explain. Default: the lines of standard input.
@@ -87,10 +103,14 @@ def explain(
         top: How many features to show: those that weigh most, for or against.
     """
     check_number("top", top, 1, 10**9)
-    classifier = gramlet.load(model)
-    lines = (
-        text for batch in classifier.read("-", DEFAULT_READING) for text in batch.texts.strings()
-    )
+    from gramlet.text.reading import read_texts
+
+    classifier = load_as(model, "explain anything", "explain", "subwords")
+    lines = (text for batch in read_texts("-", DEFAULT_READING) for text in batch.strings())
+    if hasattr(classifier, "subwords"):
+        for word in texts or map(str.strip, lines):
+            _explain_word(classifier, word, json)
+        return
     for text in texts or lines:
         explanation = classifier.explain(text, label)
         heaviest = set(sorted(explanation.features, key=lambda feature: -abs(feature[1]))[:top])
@@ -100,3 +120,11 @@ def explain(
         else:
             write(f"{shown(explanation.label)}\t{explanation.probability:.4f}\n")
             write_table(("", f"{weight:+.3f}", name) for name, weight in features)
+
+
+def _explain_word(vectors: "gramlet.WordVectors", word: str, json: bool) -> None:
+    if json:
+        write_json({"word": word, "known": word in vectors, "subwords": vectors.subwords(word)})
+    else:
+        known = "known" if word in vectors else "unknown"
+        write(f"{shown(word)}\t{known}\t{shown(' '.join(vectors.subwords(word)))}\n")

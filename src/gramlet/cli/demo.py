@@ -14,10 +14,11 @@ _QUESTIONS = [
     "我的快递三天没有更新了",
     "衣服太小了，想退货",
 ]
+_WORDS = ["pasword", "退"]  # The first is misspelt.
 
 
 def demo() -> None:
-    """Train, evaluate and use a classifier on a small English and Chinese sample."""
+    """Train and use models on a small English and Chinese sample."""
     write("The sample: customer messages, model-written and model-labelled.\n")
     write("\n$ gramlet train classifier train.txt -o demo.gramlet\n")
     model = gramlet.Classifier.train(sample.TRAIN, threads=1)
@@ -27,6 +28,15 @@ def demo() -> None:
     write("\n$ gramlet predict demo.gramlet\n")
     answers = zip(model.predict_batch(_QUESTIONS), _QUESTIONS, strict=True)
     write_table((*answer[0], question) for answer, question in answers)
+    write(
+        "\n$ gramlet train words train.txt -o words.gramlet --min-count 2 --epochs 100 --subsample 0.003\n"
+    )
+    vectors = gramlet.WordVectors.train(
+        sample.TRAIN, min_count=2, epochs=100, subsample=0.003, threads=1
+    )
+    for word in _WORDS:
+        write(f"$ gramlet similar words.gramlet {word}\n")
+        write(" ".join(neighbour for neighbour, _ in vectors.similar(word, k=5)) + "\n")
     write(f"\nThe sample is in {sample.TRAIN.parent}\n")
 
 
@@ -51,4 +61,17 @@ def warm_up() -> None:
         )
         small.compress().save(saved)
         gramlet.load(saved).evaluate(sample.TEST)
+        _warm_up_vectors(Path(name))
     write(f"kernels are ready in {cache_folder()}\n")
+
+
+def _warm_up_vectors(folder: Path) -> None:
+    vectors = gramlet.WordVectors.train(
+        sample.TRAIN, dim=4, epochs=1, phrases=[10], loss="hierarchical"
+    )
+    vectors.embed(_QUESTIONS)
+    vectors.similar_batch(_WORDS)
+    vectors.save(folder / "a.w2v")
+    (folder / "questions").write_text(" ".join(vectors.words[:4]), "utf-8")
+    gramlet.analogies(gramlet.load(folder / "a.w2v"), folder / "questions")
+    gramlet.DocumentVectors.train(sample.TRAIN, dim=4, epochs=1).embed(_QUESTIONS)

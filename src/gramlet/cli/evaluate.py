@@ -1,6 +1,10 @@
 """The command that measures a model."""
 
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 import gramlet
 from gramlet.cli.options import (
@@ -12,45 +16,102 @@ from gramlet.cli.options import (
     Threads,
     Threshold,
     keywords,
+    load_as,
 )
 from gramlet.cli.output import write, write_json, write_table
+from gramlet.errors import InputError
 
 if TYPE_CHECKING:
     from gramlet.metrics import Evaluation
+
+
+Task = Literal["classification", "similarity", "analogy"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ForLabels:
+    k: K = 1
+    threshold: Threshold = 0.0
+    precision: float | None = None
+    """Find the lowest threshold that gives this precision, and use it."""
+    out_of_scope: str | None = None
+    """A file of texts that fit no label. Reports how many get none."""
+    threads: Threads = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ForWords:
+    max_words: int = 300_000
+    """Use only this many of the commonest words."""
+    keep_case: bool = False
+    """Tell upper case from lower."""
+    use_subwords: bool = False
+    """In word similarity, give unknown words the vectors of their subwords."""
+
+
+_LABELS, _WORDS = _ForLabels(), _ForWords()
 
 
 def evaluate(
     model: Model,
     /,
     *files: str,
-    k: K = 1,
-    threshold: Threshold = 0.0,
-    precision: float | None = None,
-    out_of_scope: str | None = None,
+    task: Task | None = None,
     json: Json = False,
-    threads: Threads = None,
+    for_labels: Annotated[_ForLabels, Parameter(name="*", group="Classification")] = _LABELS,
+    for_words: Annotated[
+        _ForWords, Parameter(name="*", group="Word similarity and analogies")
+    ] = _WORDS,
     reading: Reading = DEFAULT_READING,
 ) -> None:
-    """Measure a classifier: precision and recall, overall and by label, and its confusions.
+    """Measure a model: a classifier on labelled text, or word vectors on similarity or analogies.
 
     Args:
-        files: Labelled text. Default: standard input.
-        precision: Find the lowest threshold that gives this precision, and use it.
-        out_of_scope: A file of texts that fit no label. Reports how many get none.
+        files: The test data. Default: standard input.
+        task: Default: what the model and each file suggest.
     """
-    evaluation = gramlet.load(model).evaluate(
-        files or "-",
-        k=k,
-        threshold=threshold,
-        precision=precision,
-        out_of_scope=out_of_scope,
-        threads=threads,
-        **keywords(reading),
-    )
-    if json:
-        write_json(evaluation.as_dict())
-    else:
-        write_evaluation(evaluation)
+    methods = {None: ("predict", "words"), "classification": ("predict",)}.get(task, ("words",))
+    loaded = load_as(model, f"be evaluated on {task or 'any task here'}", *methods)
+    if hasattr(loaded, "predict"):
+        _refuse(for_words, "a classifier")
+        evaluation = loaded.evaluate(files or "-", **keywords(for_labels, reading))
+        write_json(evaluation.as_dict()) if json else write_evaluation(evaluation)
+        return
+    _refuse(for_labels, "word vectors")
+    _refuse(replace(reading, encoding=DEFAULT_READING.encoding), "word vectors")
+    for path in files or ["-"]:
+        options = {**keywords(for_words), "encoding": reading.encoding}
+        if (task or _task_of(path, reading.encoding)) == "similarity":
+            result = asdict(gramlet.word_similarity(loaded, path, **options))
+        elif options.pop("use_subwords"):
+            raise InputError("--use-subwords does not apply to analogies; leave it out")
+        else:
+            result = asdict(gramlet.analogies(loaded, path, **options))
+        write_json({"file": path, **result}) if json else _write_figures(path, result)
+
+
+def _refuse(options: Any, model: str) -> None:
+    for name, value in vars(options).items():
+        if value != getattr(type(options), name):
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply here to {model}; leave it out"
+            )
+
+
+def _task_of(path: str, encoding: str) -> Task:
+    from gramlet.evaluate.analogies import has_questions
+
+    if not Path(path).is_file() and (path == "-" or Path(path).exists()):
+        raise InputError("a pipe can be read only once; give --task similarity or --task analogy")
+    return "analogy" if has_questions(path, encoding) else "similarity"
+
+
+def _write_figures(path: str, result: dict[str, Any]) -> None:
+    sections = result.pop("sections", {})
+    rows = [
+        (name, *figures.values()) for name, figures in {**sections, Path(path).name: result}.items()
+    ]
+    write_table([("", *(name.replace("_", " ") for name in result)), *rows])
 
 
 def write_evaluation(evaluation: "Evaluation") -> None:

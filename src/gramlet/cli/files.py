@@ -6,9 +6,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, Json, Model, Output, Reading, keywords
+from gramlet.cli.options import DEFAULT_READING, Json, Model, Output, Reading, keywords, load_as
 from gramlet.cli.output import check_destination, save, write_json, write_table
-from gramlet.models.classifier.settings import CompressionSettings, check_output
+from gramlet.errors import InputError
+from gramlet.formats.suffixes import output_format
+from gramlet.models.classifier.settings import check_output
+from gramlet.models.settings import CompressionSettings
 
 _DEFAULT_COMPRESSION = CompressionSettings()
 
@@ -28,10 +31,15 @@ def compress(
         files: The labelled text that it was trained on. If given, the rows kept are trained again.
     """
     check_destination(output, model, *files)
-    large = gramlet.load(model)
-    facts = large.info()
-    check_output(output, facts["preset"], facts["tokenizer"], facts["drop_punctuation"])
-    save(large.compress(files or None, **keywords(settings, reading)), output, json)
+    large = load_as(model, "be compressed", "compress")
+    if (facts := large.info())["kind"] == "classifier":
+        check_output(output, facts["preset"], facts["tokenizer"], facts["drop_punctuation"])
+        save(large.compress(files or None, **keywords(settings, reading)), output, json)
+    elif files or reading != DEFAULT_READING:
+        raise InputError("only a classifier is trained again in compression; leave out the data")
+    else:
+        output_format(output, "compressed vectors", ())
+        save(large.compress(**keywords(settings)), output, json)
 
 
 def convert(model: Model, /, output: Output, *, json: Json = False) -> None:
@@ -46,9 +54,10 @@ def info(model: Model, /, *, json: Json = False) -> None:
     if json:
         write_json(facts)
         return
-    labels, settings = facts.pop("labels"), facts.pop("settings")
-    del facts["history"]
-    facts["subwords"] = facts["subwords"] and "{}-{}".format(*facts["subwords"])
-    facts["labels"] = f"{len(labels)}: " + ", ".join(labels[:10]) + ", ..." * (len(labels) > 10)
+    settings, _ = facts.pop("settings"), facts.pop("history")
+    if facts.get("subwords"):
+        facts["subwords"] = "{}-{}".format(*facts["subwords"])
+    if labels := facts.pop("labels", None):
+        facts["labels"] = f"{len(labels)}: " + ", ".join(labels[:10]) + ", ..." * (len(labels) > 10)
     facts |= {name: str(value) for name, value in settings.items() if name not in facts}
     write_table((name.replace("_", " "), value) for name, value in facts.items())

@@ -11,7 +11,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from gramlet import __version__
-from gramlet.cli import apply, demo, evaluate, files, train
+from gramlet.cli import apply, demo, evaluate, files, queries, train, vectors
 from gramlet.errors import InputError, MissingExtraError
 
 
@@ -26,9 +26,14 @@ def build_app() -> App:
         result_action="return_value",
     )
     app.command(demo.demo, sort_key=0)
-    app.command(App(name="train", help="Train a model.", sort_key=1)).command(train.classifier)
+    training = app.command(App(name="train", help="Train a model.", sort_key=1))
+    trainers: list[Callable[..., None]] = [train.classifier, vectors.words, vectors.documents]
+    for place, trainer in enumerate(trainers):
+        training.command(trainer, sort_key=place)
     commands: list[Callable[..., None]] = [
-        *(apply.predict, apply.embed, apply.explain, evaluate.evaluate, train.tune),
+        *(apply.predict, apply.embed, apply.explain),
+        *(queries.similar, queries.analogy, queries.odd_one_out),
+        *(evaluate.evaluate, train.tune, vectors.phrases),
         *(files.compress, files.convert, files.info, demo.warm_up),
     ]
     for place, command in enumerate(commands, 2):

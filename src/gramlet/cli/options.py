@@ -1,21 +1,28 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Group, Parameter
 
+import gramlet
+from gramlet.errors import InputError
+from gramlet.models.settings import TrainingSettings
 from gramlet.text.input_settings import InputSettings
 
-Model = Annotated[str, Parameter(help="A model file, ours or fastText's.")]
+Model = Annotated[str, Parameter(help="A model file, ours or another program's.")]
 Output = Annotated[
     str,
-    Parameter(name=["--output", "-o"], help="The model to write; .bin and .ftz are fastText's."),
+    Parameter(name=["--output", "-o"], help="The model to write. Its extension picks the format."),
 ]
 Json = Annotated[bool, Parameter(help="Print JSON.", show_default=False)]
 K = Annotated[int, Parameter(name=["--k", "-k"], help="Labels to give each text; -1 for all.")]
 Threshold = Annotated[float, Parameter(help="Leave out labels with a lower probability.")]
 Threads = Annotated[int | None, Parameter(help="Default: all cores.")]
 Reading = Annotated[InputSettings, Parameter(name="*", group=Group("Input", sort_key=2))]
+NoSubwords = Annotated[bool, Parameter(help="Use no character n-grams.", show_default=False)]
+
+Settings = TypeVar("Settings", bound=TrainingSettings)
 
 DEFAULT_READING = InputSettings()
 
@@ -23,3 +30,25 @@ DEFAULT_READING = InputSettings()
 def keywords(*settings: Any) -> dict[str, Any]:
     """Return the fields of settings objects as keyword arguments."""
     return {name: value for each in settings for name, value in vars(each).items()}
+
+
+def require_files(files: tuple[str, ...]) -> None:
+    if not files:
+        raise InputError("name at least one file to train on, or - for standard input")
+
+
+def subwords_as_flagged(settings: Settings, no_subwords: bool) -> Settings:
+    if no_subwords and settings.sets("subwords"):
+        raise InputError("give either --subwords or --no-subwords, not both")
+    changes: dict[str, Any] = {"subwords": None} if no_subwords else {}
+    return replace(settings, **changes)
+
+
+def load_as(path: str, purpose: str, *methods: str) -> Any:
+    """Return the model in a file, if it has one of the methods that a command can use."""
+    model = gramlet.load(path)
+    if not any(hasattr(model, method) for method in methods):
+        raise InputError(
+            f"{path} holds a model of the kind {model.info()['kind']!r}, which cannot {purpose}"
+        )
+    return model

@@ -4,12 +4,9 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gramlet.errors import InputError
-
-if TYPE_CHECKING:
-    from gramlet import Classifier
 
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
@@ -30,6 +27,12 @@ def write(text: str | bytes) -> None:
 def write_json(value: Any) -> None:
     text = json.dumps(value, ensure_ascii=False)
     write(text.encode(errors="backslashreplace") + b"\n")
+
+
+def write_epoch(figures: dict[str, float]) -> None:
+    names = {"loss": "loss", "valid_loss": "valid loss", "valid_precision": "valid P@1"}
+    parts = (f"{name} {figures[key]:.4f}" for key, name in names.items() if key in figures)
+    write(f"epoch {figures['epoch']}: {', '.join(parts)}\n")
 
 
 def write_table(rows: Iterable[Sequence[Any]]) -> None:
@@ -64,11 +67,11 @@ def check_destination(path: str, *inputs: Any) -> None:
         raise InputError(f"{path} is one of the inputs; write the model to another file")
 
 
-def save(model: "Classifier", path: str, json: bool, **more: Any) -> None:
+def save(model: Any, path: str, json: bool, **more: Any) -> None:
     """Save a model and say so."""
     model.save(path)
     size = Path(path).stat().st_size
     if json:
         write_json({"model": path, "bytes": size, **model.info(), **more})
     else:
-        write(f"saved {shown(path)}: {len(model.labels):,} labels, {size / 1e6:,.2f} MB\n")
+        write(f"saved {shown(path)}: {model.summary()}, {size / 1e6:,.2f} MB\n")

@@ -1,15 +1,23 @@
-"""Commands that train a model."""
+"""Commands that train a classifier."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, Json, Output, Reading, keywords
-from gramlet.cli.output import check_destination, save, write
-from gramlet.errors import InputError
+from gramlet.cli.options import (
+    DEFAULT_READING,
+    Json,
+    NoSubwords,
+    Output,
+    Reading,
+    keywords,
+    require_files,
+    subwords_as_flagged,
+)
+from gramlet.cli.output import check_destination, save, write, write_epoch
 from gramlet.models.classifier.settings import ClassifierSettings
 
 
@@ -27,7 +35,6 @@ class _Flags(ClassifierSettings):
 
 _MODEL = Group("Model (in brackets: the fasttext preset's default)", sort_key=1)
 _Settings = Annotated[_Flags, Parameter(name="*", group=_MODEL)]
-_NoSubwords = Annotated[bool, Parameter(group=_MODEL, help="Use no character n-grams.")]
 _DEFAULTS = _Flags()
 _TUNED = ("loss", "dim", "epochs", "learning_rate", "word_ngrams", "dropout", "weight_decay")
 
@@ -39,10 +46,10 @@ def classifier(
     start_from: str | None = None,
     json: Json = False,
     settings: _Settings = _DEFAULTS,
-    no_subwords: _NoSubwords = False,
+    no_subwords: NoSubwords = False,
     reading: Reading = DEFAULT_READING,
 ) -> None:
-    """Train a text classifier.
+    """Train a text classifier. The output may also be fastText's .bin or .ftz.
 
     Args:
         files: Labelled text in fastText's format, CSV, TSV, JSON Lines or Parquet.
@@ -54,7 +61,7 @@ def classifier(
         files,
         valid=valid,
         start_from=gramlet.load(start_from) if start_from else None,
-        on_epoch=_write_epoch if valid and not json else None,
+        on_epoch=write_epoch if valid and not json else None,
         for_file=output,
         **keywords(chosen, reading),
     )
@@ -69,7 +76,7 @@ def tune(
     max_size: str | None = None,
     json: Json = False,
     settings: _Settings = _DEFAULTS,
-    no_subwords: _NoSubwords = False,
+    no_subwords: NoSubwords = False,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Search for a classifier's best settings. Those that you give stay fixed.
@@ -103,19 +110,9 @@ def _checked(
     output: str,
     valid: str | None,
 ) -> ClassifierSettings:
-    if not files:
-        raise InputError("name at least one file to train on, or - for standard input")
-    if no_subwords and settings.sets("subwords"):
-        raise InputError("give either --subwords or --no-subwords, not both")
+    require_files(files)
     check_destination(output, *files, valid, settings.pretrained, settings.user_dictionary)
-    return replace(settings, subwords=None) if no_subwords else settings
-
-
-def _write_epoch(figures: dict[str, float]) -> None:
-    write(
-        f"epoch {figures['epoch']}: loss {figures['loss']:.4f}, valid loss "
-        f"{figures['valid_loss']:.4f}, valid P@1 {figures['valid_precision']:.4f}\n"
-    )
+    return subwords_as_flagged(settings, no_subwords)
 
 
 def _as_flags(settings: dict[str, Any]) -> str:

@@ -2,15 +2,35 @@
 
 import numpy as np
 
-from gramlet.engine.arrays import CACHE_LINE, Number, Words64
+from gramlet.engine.arrays import CACHE_LINE, Ints, Number, Words64
 from gramlet.engine.jit import inline
 from gramlet.engine.simd import multiply_high
+
+_WINDOW_BYTES = 1 << 30
+_RUN = 64
 
 
 def random_state(generator: np.random.Generator) -> Words64:
     """Return a new state, on a cache line of its own so that threads do not fight over it."""
     words = CACHE_LINE // 8
     return generator.integers(2**64, size=2 * words, dtype=np.uint64)[words : words + 1]
+
+
+def shuffled(items: Ints, item_bytes: int, generator: np.random.Generator) -> Ints:
+    """Return `items`, which number stretches of an array, in a random order.
+
+    An array over a gigabyte may be on disk. It is shuffled a gigabyte at a time, each drawn in
+    short runs from all over it.
+    """
+    window = 1 + _WINDOW_BYTES // item_bytes
+    if len(items) <= window:
+        return np.asarray(generator.permutation(items))
+    runs = generator.permutation(-(-len(items) // _RUN))
+    places = (_RUN * runs[:, None] + np.arange(_RUN)).ravel()
+    items = items[places[places < len(items)]]
+    for start in range(0, len(items), window):
+        generator.shuffle(items[start : start + window])
+    return items
 
 
 @inline

@@ -111,6 +111,13 @@ def prefetch(builder: Any, array: Any, index: Any) -> None:
     _call(builder, "prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
 
 
+@_instruction(types.void, _ARRAY, types.int64)
+def prefetch_to_write(builder: Any, array: Any, index: Any) -> None:
+    """Do what `prefetch` does, and take the line from any other core that has it."""
+    address = _address(builder, array, index, _I8)
+    _call(builder, "prefetch.p0", ir.VoidType(), address, _I32(1), _I32(3), _I32(1))
+
+
 @_instruction(_VECTOR, types.float32)
 def splat(builder: Any, value: Any) -> Any:
     return _repeat(builder, value)
@@ -154,11 +161,23 @@ def total(builder: Any, vector: Any) -> Any:
     return _call(builder, name, single, single(-0.0), vector, fastmath=("reassoc",))
 
 
-@_instruction(types.float32, _VECTOR)
-def product(builder: Any, vector: Any) -> Any:
-    single = ir.FloatType()
-    name = "vector.reduce.fmul.v16f32"
-    return _call(builder, name, single, single(1), vector, fastmath=("reassoc",))
+@_instruction(_VECTOR, *[_VECTOR] * 6)
+def totals(builder: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> Any:
+    """Return the `total` of each vector in the first six lanes, for little more than one costs."""
+
+    def shuffle(left: Any, right: Any, lanes: list[int]) -> Any:
+        return builder.shuffle_vector(left, right, ir.VectorType(_I32, len(lanes))(lanes))
+
+    def fold(left: Any, right: Any, lanes: list[int], gap: int) -> Any:
+        others = [lane + gap for lane in lanes]
+        return builder.fadd(shuffle(left, right, lanes), shuffle(left, right, others))
+
+    # Neighbours are added within each run of four lanes first, which every processor does quickly.
+    pairs = [run + lane for run in range(0, LANES, 4) for lane in (0, 2, LANES, LANES + 2)]
+    ab, cd, ef = (fold(left, right, pairs, 1) for left, right in ((a, b), (c, d), (e, f)))
+    halves = fold(fold(ab, cd, pairs, 1), fold(ef, ef, pairs, 1), [*range(8), *range(16, 24)], 8)
+    summed = fold(halves, halves, [*range(4), *range(8, 12)], 4)
+    return shuffle(summed, summed.type(None), list(range(LANES)))
 
 
 @_instruction(types.float32, _VECTOR)
@@ -224,8 +243,23 @@ def _into_exponent(builder: Any, vector: Any) -> Any:
     return builder.bitcast(bits, _FLOATS)
 
 
+@_instruction(_VECTOR, _VECTOR)
+def _exponent(builder: Any, vector: Any) -> Any:
+    bits = builder.lshr(builder.bitcast(vector, _INTS), _repeat(builder, _I32(23)))
+    return builder.sitofp(builder.sub(bits, _repeat(builder, _I32(127))), _FLOATS)
+
+
+@_instruction(_VECTOR, _VECTOR)
+def _mantissa(builder: Any, vector: Any) -> Any:
+    bits = builder.and_(builder.bitcast(vector, _INTS), _repeat(builder, _I32(2**23 - 1)))
+    return builder.bitcast(builder.or_(bits, _repeat(builder, _I32(127 << 23))), _FLOATS)
+
+
 _ROUNDER = np.float32(3 * 2**22 + 127)
 _TAYLOR = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
+_LOG_FIT = tuple(
+    map(np.float32, (0.0415556, -0.157855, 0.3065784, -0.497037, 0.9999456))
+)  # ln(1 + x) / x
 
 
 @inline
@@ -239,3 +273,12 @@ def exp(x: Vector) -> Vector:
     for coefficient in _TAYLOR:
         series = multiply_add(series, rest, splat(coefficient))
     return multiply(series, _into_exponent(rounded))
+
+
+@inline
+def log(x: Vector) -> Vector:
+    """Return ln x for x from 1 up, to about one part in ten thousand: enough to report a loss."""
+    rest, series = subtract(_mantissa(x), splat(1)), splat(0)
+    for coefficient in _LOG_FIT:
+        series = multiply_add(series, rest, splat(coefficient))
+    return multiply_add(_exponent(x), splat(0.6931471805599453), multiply(series, rest))

@@ -8,18 +8,21 @@ from gramlet.engine.arrays import Bytes
 from gramlet.formats.fasttext import FastTextFile, is_fasttext, read_fasttext
 from gramlet.formats.files import checking, map_file
 from gramlet.formats.native import NativeFile, is_native, read_native
+from gramlet.formats.word2vec import VectorsFile, is_vectors, read_vectors
 from gramlet.text.sources.streams import FilePath, open_bytes
 
-ModelFile: TypeAlias = NativeFile | FastTextFile
+ModelFile: TypeAlias = NativeFile | FastTextFile | VectorsFile
 
 
 def read_model_file(path: FilePath) -> ModelFile | None:
-    """Return the contents of a binary model file, or None if it is not one."""
+    """Return the contents of a model file, or None if it is not one."""
     data = _mapped(path)
     with checking(path):
         if is_fasttext(data):
             return read_fasttext(data, path)
-        return read_native(data, path) if is_native(data) else None
+        if is_native(data):
+            return read_native(data, path)
+        return read_vectors(data, path) if is_vectors(data) else None
 
 
 def _mapped(path: FilePath) -> Bytes:

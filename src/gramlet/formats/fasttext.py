@@ -20,6 +20,7 @@ from gramlet.text.texts import Texts
 from gramlet.text.vocabulary import Vocabulary
 
 LOSSES = {1: "hierarchical", 2: "sampled", 3: "softmax", 4: "one-vs-all"}
+LOSS_CODES = {name: code for code, name in LOSSES.items()}
 CBOW, SKIPGRAM, SUPERVISED = 1, 2, 3
 
 _MAGIC, _VERSION = 793712314, 12

@@ -32,3 +32,7 @@ class Quantized:
 
 
 Matrix: TypeAlias = Floats | Quantized
+
+
+def unpadded(matrix: Matrix, dim: int) -> Matrix:
+    return matrix if isinstance(matrix, Quantized) else matrix[:, :dim]

@@ -80,23 +80,36 @@ class NativeFile:
         norms = self.array(f"{name}.norms", np.float32, CENTROIDS)
         return Quantized(codes, values, width, norm_codes, norms)
 
-    def vocabulary(self, name: str) -> Vocabulary:
-        counts = self.array(f"{name}.counts", np.int64, None)
+    def record(self, **kinds: type) -> dict[str, Any]:
+        """Return how the model came about, after checking the types of these entries."""
+        record = self.value("record", dict)
+        for key, kind in kinds.items():
+            require(isinstance(record.get(key, kind()), kind), f"its {key} is {record.get(key)!r}")
+        return record
+
+    def texts(self, name: str, count: int) -> Texts:
         data = self.array(f"{name}.bytes", np.uint8, None)
-        offsets = self.array(f"{name}.offsets", np.int64, len(counts) + 1)
+        offsets = self.array(f"{name}.offsets", np.int64, count + 1)
         ascending = (offsets[1:] >= offsets[:-1]).all()
         require(ascending and offsets[0] == 0 and offsets[-1] == len(data), f"{name} overlap")
+        return Texts(data, offsets)
+
+    def vocabulary(self, name: str) -> Vocabulary:
+        counts = self.array(f"{name}.counts", np.int64, None)
         require((counts >= 0).all(), f"{name} have negative counts")
-        return Vocabulary(Texts(data, offsets), counts)
+        return Vocabulary(self.texts(name, len(counts)), counts)
 
 
-def vocabulary_arrays(name: str, vocabulary: Vocabulary) -> dict[str, NDArray[Any]]:
-    data, offsets = vocabulary.texts
+def texts_arrays(name: str, texts: Texts) -> dict[str, NDArray[Any]]:
+    data, offsets = texts
     return {
         f"{name}.bytes": data[offsets[0] : offsets[-1]],
         f"{name}.offsets": offsets - offsets[0],
-        f"{name}.counts": vocabulary.counts,
     }
+
+
+def vocabulary_arrays(name: str, vocabulary: Vocabulary) -> dict[str, NDArray[Any]]:
+    return {**texts_arrays(name, vocabulary.texts), f"{name}.counts": vocabulary.counts}
 
 
 def matrix_arrays(name: str, matrix: Matrix) -> dict[str, NDArray[Any]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gramlet.errors import InputError
 
-_FOREIGN = (".bin", ".ftz", ".vec", ".w2v", ".arpa", ".klm", ".binary")
+_FOREIGN = (".bin", ".ftz", ".vec", ".w2v", ".glove", ".arpa", ".klm", ".binary")
 _NOT_MODELS = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zst")
 
 
@@ -22,6 +22,6 @@ def output_format(path: str | os.PathLike[str], model: str, allowed: Sequence[st
         return suffix
     if suffix in _FOREIGN + _NOT_MODELS:
         raise InputError(
-            f"{path}: {model} cannot be saved as {suffix}; use .gramlet, {', '.join(allowed)}"
+            f"{path}: {model} cannot be saved as {suffix}; use {', '.join(['.gramlet', *allowed])}"
         )
     return ".gramlet"

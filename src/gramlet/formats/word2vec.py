@@ -1,102 +1,195 @@
-"""Word vectors as text: `.vec` files, with or without their first line of sizes."""
+"""Files of bare word vectors: word2vec's text and binary formats, and GloVe's.
 
+Text has a word and its numbers on each line, and only an ASCII space ends the word. word2vec's
+formats start with a line of sizes, which GloVe's lacks. Words are bytes, UTF-8 or not.
+"""
+
+import codecs
 import math
+import re
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from gramlet.engine.arrays import Bytes, Floats, Number
+from gramlet.engine.arrays import Bytes, Floats, Ints, Number, offsets_of
 from gramlet.engine.jit import inline, kernel
-from gramlet.engine.spill import SpillingArray
+from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import InputError
+from gramlet.formats.files import replacing, require
 from gramlet.limits import MAX_DIM
-from gramlet.text.sources.streams import FilePath, line_blocks
+from gramlet.text.sources.streams import FilePath
 from gramlet.text.texts import Texts
 
+_SIZES = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})[ \t\r]*(\n|$)")
+_RECORD = re.compile(
+    rb"\s*[^ \n]+((?: +[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf))+)[ \t\r]*(?:\n|$)"
+)
+_BINARY_RECORD = re.compile(
+    rb"\s*[^ ]* [^\n]*?[\x00-\x08\x0e-\x1f\x80-\xff]|\s*[^ ]* .{0,3}\n", re.DOTALL
+)
+_HEAD_BYTES = 32 * MAX_DIM
+_PIECE_BYTES = 1 << 22
 _POWERS = tuple(10.0**power for power in range(23))
 
 
-def read_text_vectors(path: FilePath, encoding: str = "utf-8") -> tuple[Texts, Floats]:
-    """Return the words of a file and their vectors. Only an ASCII space ends a word."""
-    values, letters = SpillingArray(np.float32), SpillingArray(np.uint8)
-    ends = [np.zeros(1, np.int64)]
-    promised, dim = None, 0
-    for number, block in line_blocks(path, encoding):
-        start = 0
-        if not dim:
-            first = block[: block.index(b"\n")]
-            fields = bytes(first).rstrip().split(b" ")
-            dim = len(fields) - 1
-            if len(fields) == 2 and all(field.isdigit() and len(field) < 19 for field in fields):
-                promised, dim, start = int(fields[0]), int(fields[1]), len(first) + 1
-            if not 0 < dim <= MAX_DIM:
-                raise InputError(f"{path}, line 1: expected the number of words and the dimension")
-        data = np.frombuffer(block, np.uint8)
-        room = min(block.count(b"\n"), len(block) // (2 * dim)) + 1
-        words = Texts(np.empty(len(block), np.uint8), np.zeros(room + 1, np.int64))
-        vectors = np.empty((room, dim), np.float32)
-        count, stopped = _parse_lines(data, start, words, vectors)
-        if stopped < len(block):
-            line = number + block.count(b"\n", 0, stopped)
-            raise InputError(f"{path}, line {line}: expected a word and {dim} finite numbers")
-        ends.append(words.offsets[1 : count + 1] + len(letters))
-        letters.extend(words.data[: words.offsets[count]])
-        values.extend(vectors[:count])
+@dataclass(frozen=True)
+class VectorsFile:
+    words: Texts
+    vectors: Floats
+    kind = "word vectors"
 
-    words = Texts(letters.finish(), np.concatenate(ends))
-    if not words.size or promised not in (None, words.size):
-        expected = "" if promised is None else f", but its first line says {promised:,}"
-        raise InputError(f"{path}: the file holds {words.size:,} vectors{expected}")
-    return words, values.finish().reshape(words.size, dim)
+
+def _head(data: Bytes) -> tuple[bytes, int]:
+    """Return the start of a file, and the length of its byte-order mark."""
+    head = data[:_HEAD_BYTES].tobytes()
+    return head, len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+
+
+def is_vectors(data: Bytes) -> bool:
+    head, start = _head(data)
+    return bool(_SIZES.match(head, start) or _RECORD.match(head, start))
+
+
+def read_vectors(data: Bytes, path: FilePath) -> VectorsFile:
+    head, start = _head(data)
+    if sizes := _SIZES.match(head, start):
+        count, dim, start = int(sizes[1]), int(sizes[2]), sizes.end()
+    else:
+        record = _RECORD.match(head, start)
+        count, dim = None, len(record[1].split()) if record else 0
+    if not 0 < dim <= MAX_DIM:
+        raise InputError(f"{path}, line 1: the dimension must be from 1 to {MAX_DIM:,}, not {dim}")
+    if count and not _RECORD.match(head, start) and _BINARY_RECORD.match(head, start):
+        return _read_binary(data[start:], count, dim)
+    file = _read_text(data, start, dim, path)
+    if not file.words.size or count not in (None, file.words.size):
+        expected = "" if count is None else f", but its first line says {count:,}"
+        raise InputError(f"{path}: the file holds {file.words.size:,} vectors{expected}")
+    return file
+
+
+def _read_binary(data: Bytes, count: int, dim: int) -> VectorsFile:
+    require(count * (4 * dim + 1) <= len(data), f"it is too short for {count:,} vectors")
+    vectors, bounds = np.empty((count, dim), np.float32), np.empty(2 * count + 1, np.int64)
+    end = _unpack_records(data, vectors.view(np.uint8), bounds)
+    require(end >= 0, f"it is too short for {count:,} vectors")
+    require(not data[end : end + 64].tobytes().strip(), f"there is more after {count:,} vectors")
+    require(math.isfinite(vectors.sum(dtype=np.float64)), "some of its values are not numbers")
+    return VectorsFile(Texts(data, bounds).take(np.arange(0, 2 * count, 2)), vectors)
 
 
 @kernel
-def _parse_lines(data: Bytes, at: Number, words: Texts, vectors: Floats) -> tuple[int, int]:
+def _unpack_records(data: Bytes, rows: Bytes, bounds: Ints) -> int:
+    """Copy out the rows, and note where each word starts and stops. Return the end, or -1."""
+    at = 0
+    for word in range(len(rows)):
+        while at < len(data) and data[at] == 10:  # word2vec ends a record so, and gensim does not.
+            at += 1
+        bounds[2 * word] = at
+        while at < len(data) and data[at] != 32:
+            at += 1
+        bounds[2 * word + 1] = at
+        row, values = rows[word], data[at + 1 : at + 1 + rows.shape[1]]
+        if len(values) < len(row):
+            return -1
+        for place in range(np.uint64(len(row))):
+            row[place] = values[place]
+        at += 1 + len(row)
+    return at
+
+
+def _read_text(data: Bytes, start: int, dim: int, path: FilePath) -> VectorsFile:
+    cuts = [_line_start(data, at) for at in range(start + _PIECE_BYTES, len(data), _PIECE_BYTES)]
+    pieces = list(pairwise(sorted({start, *cuts, len(data)})))
+    threads, lines = thread_count(None), np.zeros(len(pieces), np.int64)
+
+    def count_lines(_: int, number: int) -> None:
+        lines[number] = np.count_nonzero(data[slice(*pieces[number])] == 10)
+
+    in_threads(count_lines, range(len(pieces)), threads)
+    firsts = offsets_of(np.minimum(lines, np.diff(pieces).ravel() // (2 * dim)) + 1)
+    vectors, bounds = (
+        np.empty((firsts[-1], dim), np.float32),
+        np.zeros(2 * firsts[-1] + 1, np.int64),
+    )
+    counts, faults = np.zeros(len(pieces), np.int64), []
+
+    def parse(_: int, number: int) -> None:
+        (low, high), first = pieces[number], firsts[number]
+        text = data[low:high] if data[high - 1] == 10 else np.append(data[low:high], np.uint8(10))
+        counts[number], end = _parse_lines(text, vectors[first:], bounds[2 * first :])
+        bounds[2 * first : 2 * (first + counts[number])] += low
+        if end < len(text):
+            faults.append(low + end)
+
+    in_threads(parse, range(len(pieces)), threads)
+    if faults:
+        line = 1 + np.count_nonzero(data[: min(faults)] == 10)
+        raise InputError(f"{path}, line {line}: expected a word and {dim} finite numbers")
+    filled = [np.arange(first, first + count) for first, count in zip(firsts, counts, strict=False)]
+    for rows, first in zip(filled, offsets_of(counts), strict=False):
+        vectors[first : first + len(rows)] = vectors[rows]
+    words = Texts(data, bounds).take(2 * np.concatenate([np.empty(0, np.int64), *filled]))
+    return VectorsFile(words, vectors[: words.size])
+
+
+def _line_start(data: Bytes, at: int) -> int:
+    """Return where the next line starts, or the end if that is nowhere near."""
+    found = data[at : at + _HEAD_BYTES].tobytes().find(b"\n")
+    return at + found + 1 if found >= 0 else len(data)
+
+
+@kernel
+def _parse_lines(data: Bytes, vectors: Floats, bounds: Ints) -> tuple[int, Number]:
     """Return how many vectors were read, and the start of the first line that was not."""
-    count = 0
+    count, at, one = 0, np.uint64(0), np.uint64(1)
     while at < len(data):
-        line, end = at, words.offsets[count]
-        while data[at] == 32:
-            at += 1
-        if data[at] == 10:
-            at += 1
-            continue
-        at = line
-        while data[at] != 32 and data[at] != 10:
-            words.data[end] = data[at]
-            at, end = at + 1, end + 1
-        for column in range(vectors.shape[1]):
-            if data[at] != 32:
-                return count, line
-            while data[at] == 32:
-                at += 1
-            vectors[count, column], at = _parse_number(data, at)
-            if not math.isfinite(vectors[count, column]):
-                return count, line
-        while data[at] != 10:
-            if data[at] > 32:
-                return count, line
-            at += 1
-        count, at = count + 1, at + 1
-        words.offsets[count] = end
+        line = at
+        while data[at] <= 32 and data[at] != 10:
+            at += one
+        if data[at] != 10:
+            at = line
+            while data[at] != 32 and data[at] != 10:
+                at += one
+            bounds[2 * count], bounds[2 * count + 1] = line, at
+            row = vectors[count]
+            for column in range(np.uint64(len(row))):
+                if data[at] != 32:
+                    return count, line
+                while data[at] == 32:
+                    at += one
+                row[column], at = _parse_number(data, at)
+                if not math.isfinite(row[column]):
+                    return count, line
+            while data[at] != 10:
+                if data[at] > 32:
+                    return count, line
+                at += one
+            count += 1
+        at += one
     return count, at
 
 
 @inline
 def _parse_number(data: Bytes, at: Number) -> tuple[float, Number]:
     """Return a decimal number, or NaN if there is none, and where it ends."""
-    sign = -1.0 if data[at] == 0x2D else 1.0
-    start = at + (data[at] == 0x2D or data[at] == 0x2B)
+    one, sign = np.uint64(1), 1.0 - 2 * (data[at] == 0x2D)
+    start = at + np.uint64((data[at] == 0x2D) | (data[at] == 0x2B))
     value, at = _parse_digits(data, start, 0.0)
-    digits, exponent = at - start, 0.0
+    digits, exponent = np.int64(at - start), 0.0
     if data[at] == 0x2E:
-        start = at + 1
+        start = at + one
         value, at = _parse_digits(data, start, value)
-        digits, exponent = digits + at - start, start - at
+        digits, exponent = digits + np.int64(at - start), -np.float64(at - start)
     if data[at] | 0x20 == 0x65:
-        negative = data[at + 1] == 0x2D
-        start = at + 1 + (negative or data[at + 1] == 0x2B)
+        negative = data[at + one] == 0x2D
+        start = at + one + np.uint64(negative or data[at + one] == 0x2B)
         power, at = _parse_digits(data, start, 0.0)
-        digits, exponent = min(digits, at - start), exponent + (-power if negative else power)
+        digits, exponent = (
+            min(digits, np.int64(at - start)),
+            exponent + (-power if negative else power),
+        )
     if not digits:
         return math.nan, at
     if -len(_POWERS) < exponent <= 0:
@@ -108,5 +201,29 @@ def _parse_number(data: Bytes, at: Number) -> tuple[float, Number]:
 def _parse_digits(data: Bytes, at: Number, value: Number) -> tuple[Number, Number]:
     while 0x30 <= data[at] <= 0x39:
         value = 10 * value + (data[at] & 15)
-        at += 1
+        at += np.uint64(1)
     return value, at
+
+
+def write_vectors(file: VectorsFile, path: FilePath, *, binary: bool, sizes: bool) -> None:
+    """Write text, with the shortest numbers that read back exactly, or else binary."""
+    import orjson
+
+    data, offsets = file.words
+    words = [data[start:stop].tobytes() for start, stop in pairwise(offsets.tolist())]
+    if unfit := [word for word in words if not word.strip() or b" " in word or b"\n" in word]:
+        word = unfit[0].decode(errors="replace")
+        raise InputError(f"{path}: this format cannot hold the word {word!r}; save as .gramlet")
+    count, dim = file.vectors.shape
+    with replacing(path) as draft, draft.open("r+b") as out:
+        out.write(f"{count} {dim}\n".encode() * sizes)
+        for start, stop in spans(count, 1 + (1 << 17) // dim):
+            block = np.ascontiguousarray(file.vectors[start:stop])
+            if binary:
+                rows = [row.tobytes() for row in block]
+            else:
+                text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
+                rows = text[2:-2].replace(b",", b" ").split(b"] [")
+            out.writelines(
+                b"%s %s\n" % record for record in zip(words[start:stop], rows, strict=True)
+            )

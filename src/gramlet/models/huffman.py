@@ -9,6 +9,8 @@ import numpy as np
 from gramlet.engine.arrays import Ids, Ints
 from gramlet.engine.jit import kernel
 
+NO_TREE = np.empty((0, 2), np.int32)
+
 
 def huffman_tree(counts: Ints) -> Ids:
     """Return the tree that fastText builds for descending `counts`, ties and all."""

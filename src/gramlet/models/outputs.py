@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramlet.engine.arrays import Floats, Hashes, Ids, Ints, Number, Words64, aligned_zeros
+from gramlet.engine.arrays import Floats, Ids, Ints, Number, Words64, aligned_zeros
 from gramlet.engine.jit import inline
-from gramlet.engine.random import random_fraction
+from gramlet.engine.random import random_fraction, random_state
 from gramlet.engine.simd import (
     LANES,
     add,
@@ -15,17 +15,23 @@ from gramlet.engine.simd import (
     exp,
     largest,
     load,
+    log,
     maximum,
     multiply,
     padded,
-    product,
     splat,
     store,
     subtract,
     total,
 )
-from gramlet.models.huffman import parents_of
-from gramlet.models.sampling import alias_table, draw
+from gramlet.models.decisions import (
+    Decisions,
+    Teaching,
+    decide,
+    list_decisions,
+    new_decisions,
+    teaching,
+)
 from gramlet.models.tables import add_scaled, clear, dot, scale
 
 LOSSES = ("softmax", "hierarchical", "sampled", "one-vs-all")
@@ -33,7 +39,6 @@ SOFTMAX, HIERARCHICAL, SAMPLED, ONE_VS_ALL = range(4)
 
 _SMALL_ERROR = np.float32(0.02)
 _MOST_ERROR = 8
-_REDRAWS = 16
 
 
 class OutputLayer(NamedTuple):
@@ -45,36 +50,29 @@ class OutputLayer(NamedTuple):
     tree: Ids  # for the hierarchical loss, where the rows belong to its nodes
 
 
-class Teaching(NamedTuple):
-    """What a layer needs only in order to learn. Make one with `teaching`."""
-
-    margin: np.float32  # taken off the right answers' scores, so that they must win clearly
-    parents: Ids
-    negatives: int
-    noise: Hashes
-
-
 class Errors(NamedTuple):
     """One thread's working memory."""
 
     scores: Floats
     gradient: Floats  # the direction in which the pooled vector should move
     random: Words64
+    decisions: Decisions
+    only_input: Ints
 
 
-def teaching(layer: OutputLayer, margin: float, negatives: int, noise: Floats) -> Teaching:
+def layer_teaching(layer: OutputLayer, margin: float, negatives: int, noise: Floats) -> Teaching:
     """`noise` weighs the targets as negatives, for the sampled loss."""
-    table = alias_table(noise) if layer.loss == SAMPLED else np.empty((0, 2), np.uint32)
-    return Teaching(np.float32(margin), parents_of(layer.tree), negatives, table)
+    return teaching(layer.tree, negatives * (layer.loss == SAMPLED), noise, layer.biases, margin)
+
+
+def new_errors(layer: OutputLayer, teaching: Teaching, generator: np.random.Generator) -> Errors:
+    gradient, only_input = aligned_zeros(layer.weights.shape[1]), np.zeros(1, np.int64)
+    decisions = new_decisions(teaching, lists=1, inputs=1)
+    return Errors(new_scores(layer), gradient, random_state(generator), decisions, only_input)
 
 
 def new_scores(layer: OutputLayer) -> Floats:
     return aligned_zeros(padded(len(layer.weights)))
-
-
-@inline
-def sigmoid(score: Number) -> Number:
-    return np.float32(1) / (np.float32(1) + math.exp(-score))
 
 
 @inline
@@ -115,7 +113,7 @@ def learn(
     layer: OutputLayer,
     teaching: Teaching,
     pooled: Floats,
-    targets: Ids | Ints,
+    targets: Ids,
     rate: Number,
     errors: Errors,
 ) -> Number:
@@ -123,48 +121,12 @@ def learn(
     clear(errors.gradient)
     if layer.loss == SOFTMAX or layer.loss == ONE_VS_ALL:
         return _learn_all_rows(layer, teaching.margin, pooled, targets, rate, errors)
-    loss = np.float32(0)
+    loss, zero, decisions = np.float32(0), np.int64(0), errors.decisions
     for target in targets:
-        if layer.loss == HIERARCHICAL:
-            step = teaching.parents[~target]
-            while step >= 0:
-                loss += _learn_row(
-                    layer, step >> 1, step & 1, teaching.margin, pooled, rate, errors
-                )
-                step = teaching.parents[step >> 1]
-            continue
-        loss += _learn_row(layer, np.int64(target), 1, teaching.margin, pooled, rate, errors)
-        for _ in range(teaching.negatives):
-            for _ in range(_REDRAWS):
-                negative, wanted = draw(teaching.noise, errors.random), False
-                for other in targets:
-                    wanted |= other == negative
-                if not wanted:
-                    loss += _learn_row(layer, negative, 0, np.float32(0), pooled, rate, errors)
-                    break
+        end = list_decisions(teaching, np.int64(target), targets, errors.random, decisions, zero)
+        inputs = pooled, errors.gradient, errors.only_input
+        loss += decide(layer.weights, decisions, zero, end, *inputs, np.float32(1), rate)
     return loss
-
-
-@inline
-def _learn_row(
-    layer: OutputLayer,
-    row: Number,
-    truth: Number,
-    margin: Number,
-    pooled: Floats,
-    rate: Number,
-    errors: Errors,
-) -> Number:
-    """One step of logistic regression."""
-    sign = np.float32(2 * truth - 1)
-    lead = sign * score_of(layer, row, pooled) - margin
-    _apply(layer, row, sign * sigmoid(-min(lead, np.float32(30))), pooled, rate, errors)
-    return _softplus(-lead)
-
-
-@inline
-def _softplus(x: Number) -> Number:
-    return max(x, np.float32(0)) + math.log(np.float32(1) + math.exp(-abs(x)))
 
 
 @inline
@@ -181,7 +143,7 @@ def _learn_all_rows(
     layer: OutputLayer,
     margin: Number,
     pooled: Floats,
-    targets: Ids | Ints,
+    targets: Ids,
     rate: Number,
     errors: Errors,
 ) -> Number:
@@ -230,12 +192,12 @@ def _learn_all_rows(
 
 @inline
 def _to_sigmoids(scores: Floats) -> Number:
-    """Replace each score by its sigmoid, and return the sum of their `_softplus`."""
+    """Replace each score by its sigmoid, and return the sum of ln(1 + e**score)."""
     summed = np.float32(0)
     for at in range(0, len(scores), LANES):
         score = load(scores, at)
         positive = maximum(splat(0), score)
         above, below = exp(subtract(score, positive)), exp(subtract(splat(0), positive))
         store(scores, at, divide(above, add(above, below)))
-        summed += total(positive) + math.log(product(add(above, below)))
+        summed += total(add(positive, log(add(above, below))))
     return summed

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gramlet.engine.arrays import Floats, Ids, Number
+from gramlet.engine.arrays import Floats, Ids, Number, aligned_zeros
 from gramlet.engine.jit import inline
-from gramlet.engine.simd import LANES, lanes_at_least, load, splat, trailing_zeros
+from gramlet.engine.simd import LANES, lanes_at_least, load, padded, splat, trailing_zeros
 from gramlet.models.outputs import (
     HIERARCHICAL,
     SOFTMAX,
     OutputLayer,
     exponentiate,
     highest,
-    new_scores,
     score_all,
     score_of,
 )
@@ -31,11 +30,11 @@ class Best(NamedTuple):
     open_chances: NDArray[np.float64]
 
 
-def new_best(layer: OutputLayer) -> Best:
-    room = len(layer.weights) + 1
-    targets, nodes = np.zeros((2, room), np.int32)
-    values, chances = np.zeros((2, room))
-    return Best(targets, values, new_scores(layer), nodes, chances)
+def new_best(size: int) -> Best:
+    """Return room to rank `size` targets, or to keep that many."""
+    targets, nodes = np.zeros((2, size + 1), np.int32)
+    values, chances = np.zeros((2, size + 1))
+    return Best(targets, values, aligned_zeros(padded(size)), nodes, chances)
 
 
 @inline
@@ -49,10 +48,7 @@ def rank(layer: OutputLayer, pooled: Floats, k: Number, threshold: float, best: 
     else:
         score_all(layer, pooled, best.scores)
         count = _search_scores(best.scores, len(layer.weights), k, best)
-    for end in range(count - 1, 0, -1):
-        target, value = best.targets[end], best.values[end]
-        best.targets[end], best.values[end] = best.targets[0], best.values[0]
-        _sink(best, end, np.int64(target), value)
+    sort_best(best, count)
     if layer.loss == HIERARCHICAL:
         return count
 
@@ -76,7 +72,7 @@ def _search_scores(scores: Floats, targets: int, k: int, best: Best) -> int:
         lanes = lanes_at_least(load(scores, at), splat(bar))
         while lanes and at + trailing_zeros(lanes) < targets:
             target, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
-            count = _offer(best, count, k, target, np.float64(scores[target]))
+            count = offer(best, count, k, target, np.float64(scores[target]))
             if count == k:
                 bar = np.float32(best.values[0])
     return count
@@ -93,7 +89,7 @@ def _search_tree(layer: OutputLayer, pooled: Floats, k: int, bar: float, best: B
         if not chance >= bar:
             continue
         if node < 0:
-            count = _offer(best, count, k, ~node, chance)
+            count = offer(best, count, k, ~node, chance)
             if count == k:
                 bar = best.values[0]
             continue
@@ -114,7 +110,7 @@ def _beats(best: Best, place: Number, target: Number, value: Number) -> Number:
 
 
 @inline
-def _offer(best: Best, count: int, k: int, target: Number, value: Number) -> int:
+def offer(best: Best, count: int, k: int, target: Number, value: Number) -> int:
     """Add to a heap of the best `k`, whose worst is on top. Return its new size."""
     if count == k:
         if not _beats(best, np.int64(0), target, value):
@@ -126,6 +122,15 @@ def _offer(best: Best, count: int, k: int, target: Number, value: Number) -> int
         place, parent = parent, (parent - 1) >> 1
     best.targets[place], best.values[place] = target, value
     return count + 1
+
+
+@inline
+def sort_best(best: Best, count: int) -> None:
+    """Turn the heap into a list, best first."""
+    for end in range(count - 1, 0, -1):
+        target, value = best.targets[end], best.values[end]
+        best.targets[end], best.values[end] = best.targets[0], best.values[0]
+        _sink(best, end, np.int64(target), value)
 
 
 @inline

@@ -38,4 +38,5 @@ def _pair_up(shares: NDArray[np.float64], rising: Ints, table: Hashes) -> None:
 def draw(table: Hashes, state: Words64) -> Number:
     bits = random_bits(state)
     slot = (bits >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
-    return np.int64(slot if np.uint32(bits) < table[slot, 0] else table[slot, 1])
+    other = np.int64(table[slot, 1])  # Chosen by arithmetic: a branch would be a coin toss.
+    return other + (np.int64(slot) - other & -np.int64(np.uint32(bits) < table[slot, 0]))

@@ -25,6 +25,31 @@ class Stored:
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (type(self), self._origin, self.parameters)
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.summary()}>"
+
+    def summary(self) -> str:
+        """Return the model's size in a few words."""
+        raise NotImplementedError
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the model was trained with, as far as its file tells."""
+        return dict(self.parameters.record.get("settings", {}))
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        """Each epoch's `loss`, and its figures on any validation data."""
+        return list(self.parameters.record.get("history", []))
+
+    @classmethod
+    def _parameters_of(cls, start_from: Any) -> Any:
+        if start_from is not None and not isinstance(start_from, cls):
+            raise InputError(
+                f"the model to start from must be a {cls.__name__}, got {start_from!r}"
+            )
+        return None if start_from is None else start_from.parameters
+
     @staticmethod
     def _restore(file: ModelFile) -> Any:
         raise NotImplementedError

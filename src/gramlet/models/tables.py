@@ -98,7 +98,7 @@ def pool_any(table: Table, rows: Ids, weights: Floats, count: Number, out: Float
 
 
 @inline
-def pool(table: Floats, dim: int, rows: Ids, weights: Floats, count: int, out: Floats) -> None:
+def pool(table: Floats, dim: int, rows: Ids, weights: Floats, count: Number, out: Floats) -> None:
     """Add to `out` the first `count` of `rows`, each times its weight.
 
     Rows are scattered over memory, so they are fetched well ahead and summed a group at a time.
@@ -127,7 +127,9 @@ def prefetch_row(table: Floats, row: Number, dim: int) -> None:
 
 
 @inline
-def push(table: Floats, rows: Ids, steps: Floats, count: int, change: Floats, kept: Floats) -> None:
+def push(
+    table: Floats, rows: Ids, steps: Floats, count: Number, change: Floats, kept: Floats
+) -> None:
     """Multiply each of `count` rows by `kept`, and add `change` times its step."""
     stride = table.shape[1]
     for place in range(np.uint64(count)):
@@ -152,6 +154,12 @@ def add_scaled(target: Floats, weight: Number, source: Floats) -> None:
         store(
             target, column, multiply_add(splat(weight), load(source, column), load(target, column))
         )
+
+
+@inline
+def assign(target: Floats, source: Floats) -> None:
+    for column in range(0, len(target), LANES):
+        store(target, column, load(source, column))
 
 
 @inline

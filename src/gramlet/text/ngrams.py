@@ -12,6 +12,8 @@ from gramlet.text.texts import Texts
 END_OF_LINE = "</s>"
 """The token that ends every text. It has no character n-grams."""
 END_HASH = np.uint32(3617362777)
+START_OF_LINE = "<s>"
+_START_HASH = np.uint32(208698322)
 
 _OFFSET_BASIS = np.uint32(2166136261)
 
@@ -24,14 +26,17 @@ class Hashing(NamedTuple):
     word_ngrams: int
     buckets: int
     reciprocal: np.uint64  # 2**64 / buckets, rounded up
+    from_start: int  # 1 if word n-grams may begin with START_OF_LINE, unlike fastText's
 
 
-def hashing(subwords: tuple[int, int] | None, word_ngrams: int, buckets: int) -> Hashing:
+def hashing(
+    subwords: tuple[int, int] | None, word_ngrams: int, buckets: int, from_start: bool = False
+) -> Hashing:
     if not buckets:
-        return Hashing(1, 0, 1, 0, np.uint64(0))
+        return Hashing(1, 0, 1, 0, np.uint64(0), 0)
     shortest, longest = subwords or (1, 0)
     reciprocal = np.uint64(-(-(2**64) // buckets) % 2**64)
-    return Hashing(shortest, longest, word_ngrams, buckets, reciprocal)
+    return Hashing(shortest, longest, word_ngrams, buckets, reciprocal, int(from_start))
 
 
 def most_subwords(hashing: Hashing, size: int, words: int = 1) -> int:
@@ -139,8 +144,8 @@ def add_word_ngrams(
     hashing: Hashing, hashes: Hashes, count: int, out: Hashes, end: Number
 ) -> Number:
     """Append the buckets of the n-grams among `count` words to `out[:end]`. Return the new end."""
-    for first in range(count):
-        state = np.int64(np.int32(hashes[first]))
+    for first in range(-hashing.from_start, count):
+        state = np.int64(np.int32(hashes[first] if first >= 0 else _START_HASH))
         for last in range(first + 1, min(first + hashing.word_ngrams, count)):
             state = state * 116049371 + np.int32(hashes[last])
             out[end] = np.uint64(state) % np.uint64(hashing.buckets)

@@ -109,10 +109,15 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         """Return the tokens of one text."""
-        data, (_, stop) = self.prepare(pack([text]))
-        bounds = np.empty(2 * stop, np.int64)
-        count = _find_tokens(self.rules, data, stop, bounds)
-        return Texts(data, bounds[: 2 * count]).strings()[::2] if count else []
+        return tokens_of(self.prepare(pack([text])), self.rules)
+
+
+def tokens_of(prepared: Texts, rules: Rules) -> list[str]:
+    """Return the tokens of one prepared text."""
+    data, (_, stop) = prepared
+    bounds = np.empty(2 * stop, np.int64)
+    count = _find_tokens(rules, data, stop, bounds)
+    return Texts(data, bounds[: 2 * count]).strings()[::2] if count else []
 
 
 def normalized_size(rules: Rules, size: int) -> int:

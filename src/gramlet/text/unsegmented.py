@@ -1,22 +1,32 @@
 """Noticing text that has no spaces between its words, where spaces were relied on."""
 
+import logging
 import re
 
 import numpy as np
 
+from gramlet.errors import InputError
 from gramlet.text.corpus import Corpus
 
 _LONG_RUN = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{5}")
 _SAMPLE = 2000
 
-ADVICE = (
+_ADVICE = (
     "the text is mostly Chinese, Japanese or Thai with no spaces between words, which the "
-    "whitespace tokenizer cannot split; save as .gramlet with --tokenizer unicode, or give "
+    "whitespace tokenizer cannot split; give --tokenizer unicode and save as .gramlet, or give "
     "--tokenizer whitespace to go ahead"
 )
 
 
-def is_unsegmented(corpus: Corpus) -> bool:
+def check_segmented(corpus: Corpus, name: str, *, refuse: bool) -> None:
+    """Object to unsegmented text, for a model that splits at white space only by default."""
+    if _is_unsegmented(corpus):
+        if refuse:
+            raise InputError(f"{name}: {_ADVICE}")
+        logging.getLogger("gramlet").warning("%s: %s", name, _ADVICE)
+
+
+def _is_unsegmented(corpus: Corpus) -> bool:
     """Return whether most of a corpus's bytes are in tokens far too long to be words."""
     tokens = corpus.vocabulary.texts.take(corpus.ids[:: len(corpus.ids) // _SAMPLE + 1])
     sizes = np.diff(tokens.offsets)

@@ -110,6 +110,16 @@ class VocabularyBuilder:
         return Vocabulary(words, self._counts[: self._size].copy())
 
 
+def known_tokens(vocabulary: Vocabulary, rules: Rules, texts: Texts) -> tuple[Ids, Ints]:
+    """Return the ids of the tokens of prepared `texts` that are words, and the texts' offsets."""
+    ids, offsets = (
+        np.empty(texts.offsets[-1] - texts.offsets[0] + 1, np.int32),
+        np.zeros(texts.size + 1, np.int64),
+    )
+    _find_tokens(vocabulary.table, rules, texts, ids, offsets)
+    return ids[: offsets[-1]], offsets
+
+
 def _enlarged(array: Number, size: int) -> Number:
     larger = np.zeros(size, array.dtype)
     larger[: len(array)] = array
@@ -183,6 +193,19 @@ def _find_all(table: Ints, words: Texts, ids: Ids, insert: bool) -> None:
         if insert and not table[slot, 0]:
             table[slot, 0], table[slot, 1] = key, word
         ids[word] = table[slot, 1] if table[slot, 0] else -1
+
+
+@kernel
+def _find_tokens(table: Ints, rules: Rules, texts: Texts, ids: Ids, offsets: Ints) -> None:
+    count = 0
+    for text in range(len(offsets) - 1):
+        stop = texts.offsets[text + 1]
+        start, at = next_token(rules, texts.data, texts.offsets[text], stop)
+        while start < stop:
+            ids[count] = find(table, fingerprint(texts.data, start, at))
+            count += ids[count] >= 0
+            start, at = next_token(rules, texts.data, at, stop)
+        offsets[text + 1] = count
 
 
 @kernel

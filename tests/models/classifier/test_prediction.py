@@ -32,7 +32,7 @@ def plain_vector(model, text):
         whole = f"<{token}>" * (token != "</s>")
         for part in (whole[at : at + n] for n in (3, 4, 5) for at in range(len(whole) - n + 1)):
             entries.append((buckets.get(fnv(part) % features.buckets), 0.3 * (1 + math.log(count))))
-    signed = [(fnv(token) ^ 2**31) - 2**31 for token in tokens]
+    signed = [(fnv(token) ^ 2**31) - 2**31 for token in ["<s>", *tokens]]
     for (first, second), count in Counter(pairwise(signed)).items():
         bucket = (first * 116049371 + second) % 2**64 % features.buckets
         entries.append((buckets.get(bucket), 1 + math.log(count)))

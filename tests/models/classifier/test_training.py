@@ -5,8 +5,8 @@ import pytest
 from support import TOPICS, examples, write_lines
 
 from gramlet import Classifier, InputError, load, sample
-from gramlet.engine import spill
-from gramlet.models.classifier import initial, selection, trainer
+from gramlet.engine import random, spill
+from gramlet.models.classifier import initial, selection
 from gramlet.models.outputs import LOSSES
 
 TEXTS, LABELS = examples()
@@ -50,7 +50,7 @@ def test_a_file_sorted_by_label_is_as_good_as_shuffled(preset):
 
 def test_a_corpus_too_large_for_memory_trains_as_well(monkeypatch):
     monkeypatch.setattr(spill, "MEMORY_BYTES", 100)
-    monkeypatch.setattr(trainer, "_SHUFFLE_ROWS", 20_000)
+    monkeypatch.setattr(random, "_WINDOW_BYTES", 160_000)
     monkeypatch.setattr(selection, "_PIECE_TOKENS", 500)
     monkeypatch.setattr(selection, "_MOST_COUNTED", 100)
     labels, texts = zip(*sorted(zip(*examples(3000)[::-1], strict=True)), strict=True)
@@ -184,9 +184,9 @@ def test_training_further_refuses_another_shape(model):
 
 @BOTH
 def test_pretrained_vectors_carry_words_that_no_example_has(preset, tmp_path):
-    random = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     rows = [
-        " ".join([word, *map(str, np.eye(10)[axis] + random.normal(0, 0.05, 10))])
+        " ".join([word, *map(str, np.eye(10)[axis] + rng.normal(0, 0.05, 10))])
         for axis, (label, words) in enumerate(TOPICS.items())
         for word in [*words, f"{axis}{axis}"]
     ]

@@ -9,30 +9,22 @@ from gramlet.engine.jit import inline, kernel
 from gramlet.engine.random import random_bits
 from gramlet.engine.spill import SpillingArray
 from gramlet.engine.threads import map_in_threads
-from gramlet.models.classifier.features import (
+from gramlet.models.features import (
     Bag,
+    Entries,
     Features,
     Recipe,
     add_ngrams,
-    add_word,
     divisor,
     mass_of,
     new_bag,
+    spell_out,
     weigh_repeats,
 )
 from gramlet.text.corpus import Corpus
-from gramlet.text.ngrams import most_subwords, word_hashes
-from gramlet.text.texts import Texts
+from gramlet.text.ngrams import word_hashes
 
 _PIECE_TOKENS = 1 << 17
-
-
-class Entries(NamedTuple):
-    """Ragged lists of weighted rows."""
-
-    rows: Ids
-    weights: Floats
-    offsets: Ints
 
 
 class Bags(NamedTuple):
@@ -57,11 +49,7 @@ def new_scratch(bags: Bags) -> Scratch:
 
 def make_bags(features: Features, corpus: Corpus, threads: int) -> Bags:
     recipe, spellings = features.recipe, corpus.vocabulary.texts
-    room = most_subwords(recipe.hashing, len(spellings.data), spellings.size) + spellings.size
-    bag = new_bag(room, most_subwords(recipe.hashing, int(np.diff(spellings.offsets).max())))
-    words = Entries(bag.rows, bag.weights, np.zeros(spellings.size + 1, np.int64))
-    masses = np.empty(spellings.size, np.float32)
-    _spell_out(recipe, spellings, features.words.ids(spellings), bag, words.offsets, masses)
+    words, masses = spell_out(features, spellings)
     hashes = word_hashes(spellings)
 
     def fill(span: tuple[int, int]) -> tuple[Entries, Ints]:
@@ -83,17 +71,6 @@ def make_bags(features: Features, corpus: Corpus, threads: int) -> Bags:
         weights.extend(entries.weights)
         largest, total = max(largest, int(sizes.max())), total + int(sizes.sum())
     return Bags(Entries(rows.finish(), weights.finish(), offsets.finish()), words, largest, total)
-
-
-@kernel
-def _spell_out(
-    recipe: Recipe, words: Texts, ids: Ids, bag: Bag, ends: Ints, masses: Floats
-) -> None:
-    for word in range(len(ids)):
-        start, stop = words.offsets[word], words.offsets[word + 1]
-        ends[word + 1], masses[word] = add_word(
-            recipe, np.int64(ids[word]), words.data, start, stop, bag, ends[word]
-        )
 
 
 @kernel

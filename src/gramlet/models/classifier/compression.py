@@ -12,9 +12,10 @@ from gramlet.formats.matrices import Matrix
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.initial import moved, settings_after
 from gramlet.models.classifier.parameters import LABEL_PREFIX, Parameters
-from gramlet.models.classifier.settings import CompressionSettings, size_in_bytes
+from gramlet.models.classifier.settings import ClassifierSettings
 from gramlet.models.classifier.training import Watch, fit
 from gramlet.models.quantization import quantize, quantized_bytes, row_norms
+from gramlet.models.settings import CompressionSettings, size_in_bytes
 from gramlet.models.tables import dense
 from gramlet.text.ngrams import END_OF_LINE
 
@@ -97,7 +98,8 @@ def _retrained(small: Parameters, examples: Examples, settings: CompressionSetti
     if (small.labels.ids(examples.labels.texts) < 0).any():
         stranger = min(set(examples.labels.words) - set(small.labels.words))
         raise InputError(f"{examples.name} has the label {stranger!r}, which the model lacks")
-    training = settings.training()
+    given = "epochs", "learning_rate", "threads", "seed"
+    training = ClassifierSettings(**{name: getattr(settings, name) for name in given})
     if small.features.pooling == "mean":  # The rows need only adjust. These are fastText's values.
         training = training.filled_from({"epochs": 5, "learning_rate": 0.05})
     training = settings_after(training, small)

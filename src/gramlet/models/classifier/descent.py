@@ -7,12 +7,13 @@ import numpy as np
 
 from gramlet.engine.arrays import Floats, Ints, Number, aligned_zeros
 from gramlet.engine.jit import inline, kernel
-from gramlet.engine.random import random_below, random_state
+from gramlet.engine.random import random_below
 from gramlet.engine.simd import LANES, padded, prefetch
 from gramlet.engine.threads import in_threads, spans
 from gramlet.models.classifier.bags import Bags, Scratch, new_scratch, unpack
 from gramlet.models.classifier.examples import Targets
-from gramlet.models.outputs import ONE_VS_ALL, Errors, OutputLayer, Teaching, learn, new_scores
+from gramlet.models.decisions import Teaching
+from gramlet.models.outputs import ONE_VS_ALL, Errors, OutputLayer, learn, new_errors
 from gramlet.models.tables import clear, dot, pool, push
 
 _FIRST_SQUARES = np.float32(0.01)
@@ -43,9 +44,9 @@ class Desk(NamedTuple):
 
 
 def new_desk(lesson: Lesson, weight_decay: float, generator: np.random.Generator) -> Desk:
-    pooled, kept, gradient = aligned_zeros(3, padded(lesson.dim))
+    pooled, kept = aligned_zeros(2, padded(lesson.dim))
     kept[: lesson.dim], kept[lesson.dim :] = 1 - weight_decay, 1
-    errors = Errors(new_scores(lesson.layer), gradient, random_state(generator))
+    errors = new_errors(lesson.layer, lesson.teaching, generator)
     return Desk(new_scratch(lesson.bags), pooled, kept, errors)
 
 

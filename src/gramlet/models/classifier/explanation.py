@@ -7,12 +7,12 @@ import numpy as np
 
 from gramlet.engine.arrays import Floats, Ids
 from gramlet.formats.matrices import Quantized
-from gramlet.models.classifier.features import SUBWORD_SHARE
 from gramlet.models.classifier.parameters import LABEL_PREFIX, Parameters
+from gramlet.models.features import SUBWORD_SHARE
 from gramlet.models.huffman import path_signs
 from gramlet.models.tables import dense
 from gramlet.text.buckets import bucket_rows
-from gramlet.text.ngrams import END_OF_LINE, subwords_of, word_hashes, word_ngrams_of
+from gramlet.text.ngrams import END_OF_LINE, START_OF_LINE, subwords_of, word_hashes, word_ngrams_of
 from gramlet.text.texts import pack
 
 
@@ -32,10 +32,11 @@ def explain(parameters: Parameters, text: str, label: str, probability: float) -
         tokens = [token for token in tokens if not token.startswith(LABEL_PREFIX)]
         tokens = tokens[: [*tokens, END_OF_LINE].index(END_OF_LINE)]
     tokens.append(END_OF_LINE)
+    line = [START_OF_LINE] * recipe.hashing.from_start + tokens
     ngrams = [
-        " ".join(tokens[first:stop])
-        for first in range(len(tokens))
-        for stop in range(first + 2, min(first + recipe.hashing.word_ngrams, len(tokens)) + 1)
+        " ".join(line[first:stop])
+        for first in range(len(line))
+        for stop in range(first + 2, min(first + recipe.hashing.word_ngrams, len(line)) + 1)
     ]
     names, words = tokens + ngrams, pack(tokens)
 

@@ -7,18 +7,19 @@ import numpy as np
 
 from gramlet.engine.arrays import Floats, aligned_zeros
 from gramlet.engine.simd import padded
-from gramlet.engine.threads import spans, thread_count
-from gramlet.errors import InputError, spelt
+from gramlet.engine.threads import thread_count
+from gramlet.errors import InputError
 from gramlet.models.classifier.examples import Examples
-from gramlet.models.classifier.features import Features
-from gramlet.models.classifier.parameters import NO_TREE, Parameters
+from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.classifier.pretrained import Pretrained
 from gramlet.models.classifier.selection import select_features
-from gramlet.models.classifier.settings import ClassifierSettings, Completed
-from gramlet.models.huffman import grafted, huffman_tree
+from gramlet.models.classifier.settings import ClassifierSettings
+from gramlet.models.features import Features
+from gramlet.models.huffman import NO_TREE, grafted, huffman_tree
 from gramlet.models.quantization import row_norms
+from gramlet.models.rows import copy_rows, randomize, shares_buckets
+from gramlet.models.settings import Completed
 from gramlet.models.tables import dense
-from gramlet.text.buckets import bucket_rows
 from gramlet.text.ngrams import hashing
 from gramlet.text.tokenizer import Tokenizer
 
@@ -37,7 +38,7 @@ def settings_after(settings: ClassifierSettings, earlier: Parameters) -> Classif
     """Return `settings` with what an earlier model fixes, and its settings for those unset."""
     features, tokenizer = earlier.features, earlier.features.tokenizer
     fixed = {
-        "preset": features.preset,
+        "preset": earlier.preset,
         "tokenizer": tokenizer.name,
         "drop_punctuation": tokenizer.drop_punctuation,
         "user_dictionary": None,
@@ -47,7 +48,10 @@ def settings_after(settings: ClassifierSettings, earlier: Parameters) -> Classif
         "buckets": features.buckets,
         "loss": earlier.loss,
     }
-    _agree(settings, {**fixed, "dim": earlier.dim}, "the model to be trained further")
+    settings = replace(
+        settings.fixed_by("the model to be trained further", {**fixed, "dim": earlier.dim}),
+        dim=None,
+    )
     used = earlier.record.get("settings", {})
     carried = (
         "epochs",
@@ -58,7 +62,7 @@ def settings_after(settings: ClassifierSettings, earlier: Parameters) -> Classif
         "min_count",
         "class_weights",
     )
-    return settings.filled_from({**{name: used[name] for name in carried if name in used}, **fixed})
+    return settings.filled_from({name: used[name] for name in carried if name in used})
 
 
 def settings_on(settings: ClassifierSettings, pretrained: Pretrained) -> ClassifierSettings:
@@ -67,14 +71,7 @@ def settings_on(settings: ClassifierSettings, pretrained: Pretrained) -> Classif
     fixed: dict[str, Any] = {"dim": pretrained.table.shape[1]}
     if features.subwords and settings.subwords is not None:
         fixed |= {"subwords": features.subwords, "buckets": features.buckets}
-    _agree(settings, fixed, str(settings.pretrained))
-    return settings.filled_from(fixed)
-
-
-def _agree(settings: ClassifierSettings, fixed: dict[str, Any], source: str) -> None:
-    for name, value in fixed.items():
-        if settings.sets(name) and (given := getattr(settings, name)) != value:
-            raise InputError(f"{spelt(name)} is {given}, but {source} has {value}; leave it out")
+    return settings.fixed_by(str(settings.pretrained), fixed)
 
 
 def fresh(
@@ -95,9 +92,9 @@ def fresh(
     features = _features(examples, tokenizer, settings, dim, pretrained and pretrained.features)
     table = working_table(features.rows, dim, features.pooling)
     if not adaptive:
-        _randomize(table[: len(features.words), :dim], generator)
+        randomize(table[: len(features.words), :dim], generator)
     if pretrained:
-        _copy_rows(pretrained.features, pretrained.table, features, table)
+        copy_rows(pretrained.features, pretrained.table, features, table)
 
     output = _codes(len(labels), dim, 0, generator) * np.float32(adaptive)
     tree = huffman_tree(labels.counts) if loss == "hierarchical" else NO_TREE
@@ -132,9 +129,9 @@ def extended(earlier: Parameters, examples: Examples, settings: Completed) -> Pa
 def moved(parameters: Parameters, features: Features, columns: int) -> Parameters:
     """Return `parameters` ready to train, with rows for `features` copied from those it has."""
     table = working_table(features.rows, parameters.dim, features.pooling)
-    _copy_rows(parameters.features, dense(parameters.table)[:, :columns], features, table)
+    copy_rows(parameters.features, dense(parameters.table)[:, :columns], features, table)
     if (sums := parameters.squared_gradients) is not None:
-        _copy_rows(parameters.features, sums[:, None], features, table[:, parameters.dim :])
+        copy_rows(parameters.features, sums[:, None], features, table[:, parameters.dim :])
     return replace(parameters, features=features, table=table, squared_gradients=None)
 
 
@@ -149,40 +146,18 @@ def _features(
     most_rows = max(_TABLE_BYTES, 4 * len(corpus.ids)) // (4 * dim + 8) if adaptive else None
     shape = settings.subwords, settings.word_ngrams, settings.buckets
     threads = thread_count(settings.threads)
-    words, listed = select_features(corpus, hashing(*shape), settings.min_count, most_rows, threads)
+    words, listed = select_features(
+        corpus, hashing(*shape, adaptive), settings.min_count, most_rows, threads
+    )
     features = Features(tokenizer, words, *shape, "normalized" if adaptive else "mean", listed)
     if inherited is None:
         return features
     features = replace(features, words=words.merged(inherited.words.distinct()).by_count())
-    if not _shares_buckets(inherited, features):
+    if not shares_buckets(inherited, features):
         return features
     if inherited.listed is None:
         return replace(features, listed=None)
     return replace(features, listed=np.union1d(listed, inherited.listed), pruned=inherited.pruned)
-
-
-def _shares_buckets(source: Features, target: Features) -> bool:
-    return (source.buckets, source.subwords) == (target.buckets, target.subwords)
-
-
-def _copy_rows(source: Features, values: Floats, target: Features, table: Floats) -> None:
-    """Fill each row of `table` whose feature `source` has too."""
-    origins = source.words.ids(target.words.texts)
-    if _shares_buckets(source, target):
-        buckets = (
-            np.arange(target.buckets, dtype=np.uint32) if target.listed is None else target.listed
-        )
-        origins = np.concatenate([origins, bucket_rows(source.recipe.buckets, buckets)])
-    for start, stop in spans(len(origins), 1 << 12):
-        rows = start + np.flatnonzero(origins[start:stop] >= 0)
-        table[rows, : values.shape[1]] = values[origins[rows]]
-
-
-def _randomize(rows: Floats, generator: np.random.Generator) -> None:
-    """Fill `rows` as fastText does, uniformly within 1 / dim of zero."""
-    for start, stop in spans(len(rows), 1 << 12):
-        block = rows[start:stop]
-        block[:] = (generator.random(block.shape, np.float32) - 0.5) * (2 / rows.shape[1])
 
 
 def _codes(count: int, dim: int, taken: int, generator: np.random.Generator) -> Floats:

@@ -19,9 +19,11 @@ from gramlet.models.classifier import storage
 from gramlet.models.classifier.explanation import Explanation, explain
 from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.classifier.prediction import NOT_NUMBERS, Predictor
-from gramlet.models.classifier.settings import ClassifierSettings, CompressionSettings
+from gramlet.models.classifier.settings import ClassifierSettings
 from gramlet.models.classifier.training_data import TrainingData, read_for
+from gramlet.models.settings import CompressionSettings
 from gramlet.models.sharing import Stored
+from gramlet.models.stored_features import features_info
 from gramlet.protocols import Ranking
 from gramlet.text.input_settings import InputSettings, split_settings
 from gramlet.text.sources.batch import Batch
@@ -63,10 +65,7 @@ class Classifier(Stored):
 
         reading, chosen = split_settings(settings, ClassifierSettings)
         data = TrainingData(source, reading, labels, weights, valid, valid_labels)
-        if not isinstance(start_from, Classifier | None):
-            raise TypeError(f"start_from must be a model, as from gramlet.load; got {start_from!r}")
-        earlier = start_from.parameters if start_from else None
-        model = cls(train(data, chosen, earlier, on_epoch, for_file))
+        model = cls(train(data, chosen, cls._parameters_of(start_from), on_epoch, for_file))
         if storage.needs_compressing(model.parameters, for_file):
             return model.compress(threads=chosen.threads, seed=chosen.seed)
         return model
@@ -102,16 +101,6 @@ class Classifier(Stored):
     @property
     def dim(self) -> int:
         return self.parameters.dim
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What the model was trained with; empty for a file of fastText's."""
-        return dict(self.parameters.record.get("settings", {}))
-
-    @property
-    def history(self) -> list[dict[str, float]]:
-        """Each epoch's `loss`, and with validation data its `valid_loss` and `valid_precision`."""
-        return list(self.parameters.record.get("history", []))
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -273,21 +262,16 @@ class Classifier(Stored):
         parameters, features = self.parameters, self.parameters.features
         return {
             "kind": storage.KIND,
-            "preset": features.preset,
+            "preset": parameters.preset,
             "loss": parameters.loss,
             "dim": self.dim,
-            "tokenizer": features.tokenizer.name,
-            "drop_punctuation": features.tokenizer.drop_punctuation,
-            "words": len(features.words),
-            "ngram_rows": features.rows - len(features.words),
+            **features_info(features),
             "word_ngrams": features.word_ngrams,
-            "subwords": features.subwords and list(features.subwords),
             "quantized": not isinstance(parameters.table, np.ndarray),
             "labels": self.labels,
             "settings": self.settings,
             "history": self.history,
         }
 
-    def __repr__(self) -> str:
-        labels, rows = len(self.parameters.labels), self.parameters.features.rows
-        return f"<Classifier of {labels:,} labels and {rows:,} features>"
+    def summary(self) -> str:
+        return f"{len(self.parameters.labels):,} labels"

@@ -7,13 +7,13 @@ import numpy as np
 
 from gramlet.engine.arrays import Floats, Ids
 from gramlet.formats.matrices import Matrix
-from gramlet.models.classifier.features import Features
+from gramlet.models.features import Features
+from gramlet.models.huffman import NO_TREE
 from gramlet.models.outputs import LOSSES, OutputLayer
 from gramlet.models.tables import dense, padded_copy
 from gramlet.text.vocabulary import Vocabulary
 
 LABEL_PREFIX = "__label__"
-NO_TREE = np.empty((0, 2), np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,10 @@ class Parameters:
     @property
     def dim(self) -> int:
         return int(self.output.shape[1])
+
+    @property
+    def preset(self) -> str:
+        return "fasttext" if self.features.pooling == "mean" else "gramlet"
 
     @property
     def label_prefix(self) -> str:

@@ -9,10 +9,12 @@ from gramlet.engine.arrays import Floats
 from gramlet.errors import InputError
 from gramlet.formats.detect import read_model_file
 from gramlet.formats.fasttext import FastTextFile
-from gramlet.formats.word2vec import read_text_vectors
-from gramlet.models.classifier.features import Features
+from gramlet.formats.files import checking
+from gramlet.models.features import Features
 from gramlet.models.quantization import row_norms
+from gramlet.models.stored_features import fasttext_features
 from gramlet.models.tables import dense
+from gramlet.models.words import storage
 from gramlet.text.sources.streams import FilePath
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary
@@ -29,13 +31,22 @@ class Pretrained(NamedTuple):
 def read_pretrained(path: FilePath, tokenizer: Tokenizer, *, normalized: bool) -> Pretrained:
     """Return a file's rows, with its words spelt as `tokenizer` spells them."""
     file = read_model_file(path)
-    if isinstance(file, FastTextFile):
-        words, table = file.words.texts, dense(file.input)
-        subwords, buckets, listed = file.arguments.subwords, file.arguments.buckets, file.listed
-    elif file is None:
-        (words, table), subwords, buckets, listed = read_text_vectors(path), None, 0, None
+    if isinstance(file, FastTextFile):  # A classifier's rows serve too.
+        source, table = fasttext_features(file), dense(file.input)
+    elif file is not None and file.kind == storage.KIND:
+        with checking(path):
+            vectors = storage.restore(file)
+        source, table = vectors.features, dense(vectors.table)
     else:
-        raise InputError(f"{path} holds a {file.kind}; pretrained vectors must be .vec or .bin")
+        raise InputError(
+            f"{path} holds no word vectors; expected a .gramlet, .vec or .bin file of them"
+        )
+    words, subwords, buckets, listed = (
+        source.words.texts,
+        source.subwords,
+        source.buckets,
+        source.listed,
+    )
     if tokenizer.name in ("unicode", "jieba"):
         words = Tokenizer("unicode").prepare(words)
     vocabulary = Vocabulary(words, np.ones(words.size, np.int64))

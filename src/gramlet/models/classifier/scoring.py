@@ -15,7 +15,7 @@ from gramlet.engine.arrays import (
 )
 from gramlet.engine.jit import inline
 from gramlet.engine.simd import load_word, padded, prefetch
-from gramlet.models.classifier.features import (
+from gramlet.models.features import (
     Bag,
     Recipe,
     add_ngrams,
@@ -89,7 +89,7 @@ def new_memory(model: Model, size: int) -> Memory:
         np.zeros(slots, _SUMMARY),
         aligned_zeros(slots, width),
         aligned_zeros(width),
-        new_best(model.layer),
+        new_best(len(model.layer.weights)),
     )
 
 

@@ -1,15 +1,14 @@
 """The classifier's settings, and the two presets that fill in those left unset."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, get_args
 
-from gramlet.errors import InputError, check_choice, check_number, settle_number
+from gramlet.errors import InputError, check_choice, check_number
 from gramlet.formats.suffixes import is_foreign, output_format
-from gramlet.limits import MAX_BUCKETS, MAX_DIM, MAX_NGRAM, MAX_THREADS
-from gramlet.text.tokenizer_settings import TokenizerSettings
+from gramlet.limits import MAX_BUCKETS
+from gramlet.models.settings import Subwords, TrainingSettings
 
 Preset = Literal["gramlet", "fasttext"]
 Loss = Literal["softmax", "hierarchical", "sampled", "one-vs-all"]
@@ -38,21 +37,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
-_WHOLE_RANGES = {
-    "dim": (1, MAX_DIM),
-    "epochs": (1, 1_000_000),
-    "word_ngrams": (1, MAX_NGRAM),
-    "min_count": (1, 2**31),
-    "buckets": (0, MAX_BUCKETS),
-    "negatives": (1, 10_000),
-    "patience": (1, 1_000_000),
-    "threads": (1, MAX_THREADS),
-    "seed": (0, 2**63),
-}
-
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierSettings(TokenizerSettings):
+class ClassifierSettings(TrainingSettings):
     """How to train a classifier. A default in brackets is that of the fasttext preset."""
 
     preset: Preset | None = None
@@ -67,7 +54,7 @@ class ClassifierSettings(TokenizerSettings):
     """Default: 3, with Adagrad (0.1, falling to zero)."""
     word_ngrams: int | None = None
     """The longest run of words that is a feature. Default: 2 (1)."""
-    subwords: tuple[int, int] | str | Literal[False] | None = "auto"
+    subwords: Subwords = "auto"
     """The lengths of character n-grams, such as 3-6. Default: 3-5 (none)."""
     min_count: int | None = None
     """How often a word must occur to get a row of its own. Default: 1."""
@@ -94,25 +81,8 @@ class ClassifierSettings(TokenizerSettings):
         super().__post_init__()
         check_choice("preset", self.preset, get_args(Preset))
         check_choice("loss", self.loss, get_args(Loss))
-        for name, (low, high) in _WHOLE_RANGES.items():
-            settle_number(self, name, low, high, whole=True)
-        settle_number(self, "dropout", 0, 0.95)
-        settle_number(self, "weight_decay", 0, 0.5)
-        try:
-            settle_number(self, "learning_rate", 1e-9, 50)
-        except InputError as error:
-            usual = PRESETS[self.preset or "gramlet"]["learning_rate"]
-            raise InputError(f"{error}; try a learning rate of {usual}") from None
-        object.__setattr__(self, "subwords", _subword_lengths(self.subwords))
+        self._settle_learning_rate(50, PRESETS[self.preset or "gramlet"]["learning_rate"])
         object.__setattr__(self, "class_weights", _class_weights(self.class_weights))
-
-    def filled_from(self, values: Mapping[str, Any]) -> Self:
-        """Return these settings with `values` for those left unset."""
-        unset = {name: value for name, value in values.items() if not self.sets(name)}
-        return replace(self, **unset)
-
-    def sets(self, name: str) -> bool:
-        return bool(getattr(self, name) != getattr(ClassifierSettings, name))
 
     def completed(self) -> Self:
         """Return these settings with the preset's defaults. `loss` and `dim` may await the data."""
@@ -134,53 +104,6 @@ class ClassifierSettings(TokenizerSettings):
         return settings
 
 
-@dataclass(frozen=True, kw_only=True)
-class CompressionSettings:
-    """How to make a classifier small."""
-
-    max_size: int | str | None = None
-    """The largest that the file may be, such as 800KB. Default: 5MB, unless rows are limited."""
-    max_rows: int | None = None
-    """How many words and n-grams to keep."""
-    subvector_width: int = 2
-    """How many numbers of a row share one byte."""
-    epochs: int | None = None
-    """Passes over the examples, when the rows that are kept are trained again."""
-    learning_rate: float | None = None
-    """The rate for those passes."""
-    threads: int | None = None
-    """Default: all cores."""
-    seed: int = 0
-    """Seeds the random numbers."""
-
-    def __post_init__(self) -> None:
-        size_in_bytes(self.max_size)
-        settle_number(self, "max_rows", 1, 2**62, whole=True)
-        settle_number(self, "subvector_width", 1, MAX_DIM, whole=True)
-        self.training()
-
-    def training(self) -> ClassifierSettings:
-        return ClassifierSettings(
-            epochs=self.epochs,
-            learning_rate=self.learning_rate,
-            threads=self.threads,
-            seed=self.seed,
-        )
-
-
-def size_in_bytes(size: int | str | None) -> int | None:
-    """Return a size such as 2MB, 500k or 1234 in bytes. Units are powers of 1000."""
-    if size is None:
-        return None
-    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmg]?)b?", str(size).lower())):
-        raise InputError(f"a size must be bytes or like 500KB or 2MB, got {size!r}")
-    return int(float(match[1]) * 1000 ** ["", "k", "m", "g"].index(match[2]))
-
-
-Completed: TypeAlias = Any
-"""`ClassifierSettings` after `completed`, when the fields that it fills are no longer None."""
-
-
 def check_output(
     path: str | os.PathLike[str], preset: str | None, tokenizer: str | None, drop_punctuation: bool
 ) -> None:
@@ -196,16 +119,6 @@ def check_output(
             f"{path}: fastText's format cannot hold {fault}; save as .gramlet, "
             "or train with --preset fasttext and the whitespace tokenizer"
         )
-
-
-def _subword_lengths(given: Any) -> tuple[int, int] | str | None:
-    if given == "auto" or not given:
-        return given or None
-    match = re.fullmatch(r"(\d+)(?:-(\d+))?", given) if isinstance(given, str) else None
-    match (int(match[1]), int(match[2] or match[1])) if match else given:
-        case [int(shortest), int(longest)] if 1 <= shortest <= longest <= MAX_NGRAM:
-            return shortest, longest
-    raise InputError(f"subwords must be lengths such as 3-6, from 1 to {MAX_NGRAM}, got {given!r}")
 
 
 def _class_weights(given: Any) -> dict[str, float] | str | None:

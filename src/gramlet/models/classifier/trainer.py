@@ -8,16 +8,17 @@ from dataclasses import replace
 import numpy as np
 
 from gramlet.engine.arrays import Ints
+from gramlet.engine.random import shuffled
 from gramlet.engine.threads import in_threads, spans, thread_count
-from gramlet.errors import InputError
 from gramlet.models.classifier.bags import make_bags
 from gramlet.models.classifier.descent import Lesson, descend, new_desk, row_rates
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.initial import WIDEST
 from gramlet.models.classifier.parameters import Parameters
-from gramlet.models.classifier.settings import PRESETS, Completed
-from gramlet.models.outputs import LOSSES, OutputLayer, teaching
+from gramlet.models.classifier.settings import PRESETS
+from gramlet.models.outputs import LOSSES, OutputLayer, layer_teaching
 from gramlet.models.quantization import row_norms
+from gramlet.models.settings import Completed, DivergedError
 from gramlet.models.tables import dense, padded_copy
 
 # Chosen on validation data cut from the training files of fourteen sets. Accuracy changes little
@@ -26,12 +27,6 @@ _MARGINS = {"softmax": 15, "one-vs-all": 15, "sampled": 15, "hierarchical": 8}
 _OUTPUT_RATE = 0.5
 _TYPICAL_SCALE = 0.4  # for a model with too few examples to calibrate on
 _PIECE_WORK = 3 << 23  # multiplications: a few milliseconds
-_SHUFFLE_ROWS = 1 << 27
-_RUN = 64
-
-
-class DivergedError(InputError):
-    """The learning rate was too high."""
 
 
 class Trainer:
@@ -70,7 +65,7 @@ class Trainer:
             dense(start.table),
             start.dim,
             layer,
-            teaching(layer, margin, settings.negatives, noise),
+            layer_teaching(layer, margin, settings.negatives, noise),
             np.float32(settings.dropout),
             adaptive,
             np.float32(_OUTPUT_RATE if output_learns else 0),
@@ -123,7 +118,9 @@ class Trainer:
         return self._visit(self.lesson, members, rate)
 
     def _visit(self, lesson: Lesson, members: Ints, rate: Callable[[float], float]) -> float:
-        order = self._shuffled(np.repeat(members, self._visits[members]))
+        order = shuffled(
+            np.repeat(members, self._visits[members]), 8 * self._rows_each, self.generator
+        )
         settings, losses = self.settings, [0.0] * self.threads
 
         def work(thread: int, span: tuple[int, int]) -> None:
@@ -137,20 +134,7 @@ class Trainer:
         in_threads(work, spans(len(order), 1 + _PIECE_WORK // work_each), self.threads)
         loss = sum(losses) / float(lesson.weights[order].sum())
         if not (loss < 1e3 * len(lesson.layer.weights) and np.isfinite(lesson.layer.weights).all()):
-            usual = min(PRESETS[settings.preset]["learning_rate"], settings.learning_rate / 4)
-            raise DivergedError(
-                f"training diverged: a learning rate of {settings.learning_rate:g} is too high "
-                f"for this data; try --learning-rate {usual:g}"
+            raise DivergedError.at(
+                settings.learning_rate, PRESETS[settings.preset]["learning_rate"]
             )
         return loss
-
-    def _shuffled(self, texts: Ints) -> Ints:
-        """Shuffle fully, or if bags may not fit in memory, in gigabytes drawn from short runs."""
-        window = 1 + _SHUFFLE_ROWS // self._rows_each
-        if len(texts) > window:
-            runs = self.generator.permutation(-(-len(texts) // _RUN))
-            places = (_RUN * runs[:, None] + np.arange(_RUN)).ravel()
-            texts = texts[places[places < len(texts)]]
-        for start, stop in spans(len(texts), window):
-            self.generator.shuffle(texts[start:stop])
-        return texts

@@ -17,13 +17,15 @@ from gramlet.models.classifier.initial import extended, fresh, settings_after, s
 from gramlet.models.classifier.parameters import Parameters
 from gramlet.models.classifier.pretrained import Pretrained, read_pretrained
 from gramlet.models.classifier.rehearsal import Rehearsal
-from gramlet.models.classifier.settings import ClassifierSettings, Completed
+from gramlet.models.classifier.settings import ClassifierSettings
 from gramlet.models.classifier.trainer import Trainer
-from gramlet.models.classifier.training_data import TrainingData, check_segmented
+from gramlet.models.classifier.training_data import TrainingData
 from gramlet.models.classifier.validation import Validation, enough_to_calibrate
+from gramlet.models.settings import Completed
 from gramlet.models.tables import dense
 from gramlet.text.sources.streams import FilePath
 from gramlet.text.tokenizer import Tokenizer
+from gramlet.text.unsegmented import check_segmented
 
 Epoch: TypeAlias = dict[str, float]
 """`epoch` and `loss`; with validation data, also `valid_loss` and `valid_precision`."""
@@ -78,7 +80,7 @@ def prepared(
         settings = settings_on(settings, pretrained)
     examples, valid = data.read(tokenizer)
     if settings.preset == "fasttext" and not settings.sets("tokenizer"):
-        check_segmented(examples, refuse=is_foreign(for_file))
+        check_segmented(examples.corpus, examples.name, refuse=is_foreign(for_file))
     return settings, tokenizer, pretrained, examples, valid
 
 
@@ -91,12 +93,11 @@ def fit(start: Parameters, examples: Examples, settings: Completed, watch: Watch
             trained, history = _fit_with_validation(trainer, watch.valid, watch)
         else:
             trained, history = _fit_alone(trainer, watch)
-    shape = {"loss": start.loss, "dim": start.dim, "threads": None, "user_dictionary": None}
-    used = {**vars(settings), **shape, "pretrained": bool(settings.pretrained) or None}
+    used = replace(settings, loss=start.loss, dim=start.dim).recorded()
     record = {
         **start.record,
         "examples": start.record.get("examples", 0) + examples.size,
-        "settings": {name: value for name, value in used.items() if value is not None},
+        "settings": used,
         "history": history,
     }
     squares = dense(trained.table)[:, start.dim].copy() if trainer.lesson.adaptive else None

@@ -1,6 +1,5 @@
 """Where a classifier's examples come from."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +12,6 @@ from gramlet.text.sources.batch import Batch
 from gramlet.text.sources.read import Source, applicable, is_table, read_batches
 from gramlet.text.texts import pack
 from gramlet.text.tokenizer import Tokenizer
-from gramlet.text.unsegmented import ADVICE, is_unsegmented
 
 REMEMBERED = ("text_column", "label_column", "label_separator")
 """The input settings that a model records, so that tables like its own need not repeat them."""
@@ -68,11 +66,3 @@ class TrainingData:
         beside = {"labels": self.labels, "weights": self.weights}
         batches = read_for(earlier, self.source, self.reading, labelled=True, **beside)
         return read_examples(through(batches), tokenizer, self.source), valid
-
-
-def check_segmented(examples: Examples, *, refuse: bool) -> None:
-    """Object to unsegmented text, for a model that splits at white space only by default."""
-    if is_unsegmented(examples.corpus):
-        if refuse:
-            raise InputError(f"{examples.name}: {ADVICE}")
-        logging.getLogger("gramlet").warning("%s: %s", examples.name, ADVICE)

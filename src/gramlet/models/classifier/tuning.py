@@ -13,15 +13,11 @@ from gramlet.models.classifier.compression import compress, rows_to_keep
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.initial import fresh
 from gramlet.models.classifier.parameters import Parameters
-from gramlet.models.classifier.settings import (
-    ClassifierSettings,
-    CompressionSettings,
-    size_in_bytes,
-)
+from gramlet.models.classifier.settings import ClassifierSettings
 from gramlet.models.classifier.storage import largest_file, needs_compressing
-from gramlet.models.classifier.trainer import DivergedError
 from gramlet.models.classifier.training import Watch, fit, prepared
 from gramlet.models.classifier.training_data import TrainingData
+from gramlet.models.settings import CompressionSettings, DivergedError, size_in_bytes
 from gramlet.text.sources.streams import FilePath
 
 _CHOICES: dict[str, dict[str, list[Any]]] = {

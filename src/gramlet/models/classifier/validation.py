@@ -57,7 +57,7 @@ class Validation:
         for start, stop in spans(len(members), 1 + 10**9 // layer.weights.size // 100):
             texts = members[start:stop]
             top = np.empty(len(texts), np.int32)
-            _rank_first(layer, self._pooled(parameters, texts), new_best(layer), top)
+            _rank_first(layer, self._pooled(parameters, texts), new_best(len(layer.weights)), top)
             targets = self._targets_of(texts)
             hits += int((targets.labels == top[targets.owners]).sum())
         return hits / len(members)

@@ -22,7 +22,7 @@ def texts_of(values: list[Any], place: Place) -> Texts:
         # Prediction waits on this, so no Python code runs per text unless one is unusual.
         encoded = list(map(str.encode, values))
     except (TypeError, UnicodeEncodeError):
-        return pack(_string(value, "text", place, row) for row, value in enumerate(values))
+        return pack(_text(value, place, row) for row, value in enumerate(values))
     lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
     return Texts(np.frombuffer(bytearray().join(encoded), np.uint8), offsets_of(lengths))
 
@@ -85,6 +85,12 @@ def as_string(value: object) -> str | None:
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))  # pandas turns a column of integers into floats to hold its gaps.
     return str(value) if isinstance(value, numbers.Number | np.bool_) else None
+
+
+def _text(value: object, place: Place, row: int) -> str:
+    if isinstance(value, list | tuple) and all(isinstance(token, str) for token in value):
+        return " ".join(value)  # Tokens, as gensim takes them.
+    return _string(value, "text", place, row)
 
 
 def _string(value: object, role: str, place: Place, row: int) -> str:

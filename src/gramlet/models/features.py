@@ -6,7 +6,7 @@ weights, divided by the text's *mass* (`mean` pooling) or by the square root of 
 - `mean` is fastText's: every row has weight 1, and the mass is their number.
 - `normalized`: a word or word n-gram seen `n` times weighs `1 + ln n`, and a subword 0.3 times its
   word. The mass is the sum of squared weights, unknown features included, so that a text of mostly
-  new words gets a short vector and an unsure answer.
+  new words gets a short vector and an unsure answer. Word n-grams also mark the text's start.
 """
 
 import math
@@ -17,9 +17,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gramlet.engine.arrays import Bytes, Floats, Hashes, Ids, Ints, Number
-from gramlet.engine.jit import inline
+from gramlet.engine.jit import inline, kernel
 from gramlet.text.buckets import BucketIndex, bucket_index, bucket_row
-from gramlet.text.ngrams import Hashing, add_subwords, add_word_ngrams, hashing
+from gramlet.text.ngrams import Hashing, add_subwords, add_word_ngrams, hashing, most_subwords
+from gramlet.text.texts import Texts
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary, home_slot
 
@@ -54,14 +55,10 @@ class Features:
     def rows(self) -> int:
         return len(self.words) + (self.buckets if self.listed is None else len(self.listed))
 
-    @property
-    def preset(self) -> str:
-        return "fasttext" if self.pooling == "mean" else "gramlet"
-
     @cached_property
     def recipe(self) -> Recipe:
         return Recipe(
-            hashing(self.subwords, self.word_ngrams, self.buckets),
+            hashing(self.subwords, self.word_ngrams, self.buckets, self.pooling == "normalized"),
             bucket_index(len(self.words), self.buckets, self.listed),
             self.pooling == "normalized",
             self.pruned,
@@ -78,6 +75,14 @@ class Bag(NamedTuple):
     seen: Ids
 
 
+class Entries(NamedTuple):
+    """Ragged lists of weighted rows."""
+
+    rows: Ids
+    weights: Floats
+    offsets: Ints
+
+
 def new_bag(rows: int, at_once: int) -> Bag:
     """Return room for `rows` rows, of which one word or one text adds at most `at_once`."""
     return Bag(
@@ -87,6 +92,28 @@ def new_bag(rows: int, at_once: int) -> Bag:
         repeats=np.empty(at_once, np.float32),
         seen=np.empty(4 * at_once + 4, np.int32),
     )
+
+
+def spell_out(features: Features, words: Texts) -> tuple[Entries, Floats]:
+    """Return the rows of each word, known or not, and its mass."""
+    recipe, sizes = features.recipe, np.diff(words.offsets)
+    room = most_subwords(recipe.hashing, int(sizes.sum()), words.size) + words.size
+    bag = new_bag(room, most_subwords(recipe.hashing, int(sizes.max(initial=0))))
+    offsets, masses = np.zeros(words.size + 1, np.int64), np.empty(words.size, np.float32)
+    _spell_out(recipe, words, features.words.ids(words), bag, offsets, masses)
+    end = offsets[-1] + 1  # A word with no rows may still be asked for its first.
+    return Entries(bag.rows[:end], bag.weights[:end], offsets), masses
+
+
+@kernel
+def _spell_out(
+    recipe: Recipe, words: Texts, ids: Ids, bag: Bag, ends: Ints, masses: Floats
+) -> None:
+    for word in range(len(ids)):
+        start, stop = words.offsets[word], words.offsets[word + 1]
+        ends[word + 1], masses[word] = add_word(
+            recipe, np.int64(ids[word]), words.data, start, stop, bag, ends[word]
+        )
 
 
 @inline

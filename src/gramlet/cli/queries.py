@@ -1,0 +1,106 @@
+"""Commands that ask vectors about words and documents."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from gramlet.cli.options import DEFAULT_READING, Json, Model, load_as
+from gramlet.cli.output import shown, write, write_json
+from gramlet.errors import InputError
+
+_Count = Annotated[int, Parameter(name=["--k", "-k"], help="How many answers to give.")]
+
+
+def similar(
+    model: Model,
+    /,
+    *words: str,
+    minus: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    id: str | None = None,
+    k: _Count = 10,
+    json: Json = False,
+) -> None:
+    """Print the nearest words or documents, with their cosines.
+
+    Args:
+        words: Words to add up; for document vectors, a text. Default: a query on each line of
+            standard input, each answered on one line.
+        minus: Words to subtract.
+        id: A training document to find the neighbours of.
+    """
+    vectors = load_as(model, "find neighbours", "similar_batch")
+    of_documents = hasattr(vectors, "similar_to")
+    if (minus and of_documents) or (id is not None and (words or not of_documents)):
+        raise InputError("--minus goes with word vectors, and --id by itself with document vectors")
+    if id is not None:
+        _write_neighbours(vectors.similar_to(id, k), json, listed=True)
+    elif of_documents and words:
+        _write_neighbours([vectors.similar(" ".join(words), k)], json, listed=True)
+    elif words or minus:
+        _write_neighbours([vectors.similar(words, k, minus=minus)], json, listed=True)
+    else:
+        for lines in _input_lines():
+            queries = lines if of_documents else [line.split() for line in lines]
+            _write_neighbours(vectors.similar_batch(queries, k), json)
+
+
+def analogy(model: Model, /, *words: str, k: _Count = 10, json: Json = False) -> None:
+    """Given A B C, print the words that are to C as B is to A: man king woman gives queen.
+
+    Args:
+        words: The three words. Default: three on each line of standard input.
+    """
+    vectors = load_as(model, "answer analogies", "analogy_batch")
+    for questions in _queries(words):
+        for question in questions:
+            if len(question) != 3:
+                raise InputError(f"an analogy needs three words, got {' '.join(question)!r}")
+        _write_neighbours(vectors.analogy_batch(questions, k), json, listed=bool(words))
+
+
+def odd_one_out(model: Model, /, *words: str, json: Json = False) -> None:
+    """Print the word that fits the others least.
+
+    Args:
+        words: Three or more. Default: a list on each line of standard input.
+    """
+    vectors = load_as(model, "compare words", "odd_one_out")
+    for lists in _queries(words):
+        for word in map(vectors.odd_one_out, lists):
+            if json:
+                write_json({"word": word})
+            else:
+                write(shown(word) + "\n")
+
+
+def _input_lines() -> Iterator[list[str]]:
+    from gramlet.text.reading import read_texts
+
+    return (texts.strings() for texts in read_texts("-", DEFAULT_READING))
+
+
+def _queries(words: tuple[str, ...]) -> Iterable[list[list[str]]]:
+    return (
+        [[list(words)]] if words else ([line.split() for line in lines] for lines in _input_lines())
+    )
+
+
+def _write_neighbours(
+    answers: list[list[tuple[str, float]]], json: bool, listed: bool = False
+) -> None:
+    for pairs in answers:
+        if json:
+            write_json(
+                {
+                    "neighbours": [name for name, _ in pairs],
+                    "cosines": [value for _, value in pairs],
+                }
+            )
+        else:
+            write(
+                ("\n" if listed else "\t").join(
+                    f"{shown(name)}\t{value:.4f}" for name, value in pairs
+                )
+                + "\n"
+            )

@@ -1,0 +1,1 @@
+"""Evaluations, one task to a module. Each works on any model that has the protocol it names."""

@@ -1,0 +1,166 @@
+"""Analogies, a : b :: c : d, by 3CosAdd (Mikolov et al. 2013) and 3CosMul (Levy and Goldberg 2014).
+
+Thousands of questions use only a few hundred words. So the cosines of just those words with the
+vocabulary are found by BLAS, a block at a time, and each question combines three rows of them.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Ids, Number
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.simd import (
+    LANES,
+    add,
+    lanes_at_least,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    subtract,
+    trailing_zeros,
+)
+from gramlet.engine.threads import spans
+from gramlet.errors import InputError
+from gramlet.evaluate.word_lists import MAX_WORDS, matcher, numbered_lines
+from gramlet.models.neighbours import unit_rows
+from gramlet.models.tables import padded_copy
+from gramlet.protocols import HasVocabulary
+from gramlet.text.sources.streams import FilePath, path_name
+
+_BLOCK = 512
+_EPSILON = np.float32(1e-6)
+
+
+@dataclass(frozen=True)
+class AnalogyFigures:
+    accuracy: float | None
+    """By 3CosAdd, among the questions covered."""
+    accuracy_3cosmul: float | None
+    questions: int
+    covered: int
+    coverage: float
+    """The share of the questions whose four words are all in the vocabulary."""
+
+
+@dataclass(frozen=True)
+class Analogies(AnalogyFigures):
+    sections: dict[str, AnalogyFigures]
+
+
+def analogies(
+    model: HasVocabulary,
+    path: FilePath,
+    *,
+    max_words: int = MAX_WORDS,
+    keep_case: bool = False,
+    encoding: str = "utf-8",
+) -> Analogies:
+    """Score a file of `a b c d` lines under `: section` lines. Answers are among `max_words`."""
+    names, sections, questions = read_questions(path, encoding)
+    words = matcher(model, max_words, keep_case)
+    numbers = np.array(
+        [[words.find(word) for word in each] for each in questions], np.int32
+    ).reshape(-1, 4)
+    covered = numbers.min(axis=1) >= 0
+    if not covered.any():
+        raise InputError(
+            f"{path_name(path)}: none of its {len(questions):,} questions has four known words"
+        )
+    spellings = np.array(list(map(words.find, model.words[: words.size])), np.int32)
+    right = np.zeros((len(questions), 2), bool)
+    right[covered] = (
+        _answers(model.vectors[: words.size], spellings, numbers[covered]) == numbers[covered, 3:]
+    )
+
+    def figures(chosen: Number) -> AnalogyFigures:
+        count = int(covered[chosen].sum())
+        by_add, by_multiply = (
+            (right[chosen].sum(axis=0) / count).tolist() if count else (None, None)
+        )
+        return AnalogyFigures(
+            by_add, by_multiply, len(covered[chosen]), count, float(covered[chosen].mean())
+        )
+
+    by_section = {name: figures(np.array(sections) == number) for number, name in enumerate(names)}
+    return Analogies(**vars(figures(slice(None))), sections=by_section)
+
+
+def has_questions(path: FilePath, encoding: str) -> bool:
+    """Return whether a file starts as one of analogies does."""
+    _, line = next(numbered_lines(path, encoding), (0, ""))
+    return line.startswith(":") or (
+        len(line.split(" ")) == 4 and not re.search(r"[\t,;]|\d$", line)
+    )
+
+
+def read_questions(path: FilePath, encoding: str) -> tuple[list[str], list[int], list[list[str]]]:
+    """Return the names of the sections, and each question's section and words."""
+    names: dict[str, int] = {}
+    section, sections, questions = "all", [], []
+    for number, line in numbered_lines(path, encoding):
+        if line.startswith(":"):
+            section = line[1:].strip()
+        elif len(words := line.split()) == 4:
+            sections.append(names.setdefault(section, len(names)))
+            questions.append(words)
+        else:
+            message = f"expected four words or ': section', got {line[:60]!r}"
+            raise InputError(f"{path_name(path)}, line {number}: {message}")
+    return list(names), sections, questions
+
+
+def _answers(vectors: Floats, spellings: Ids, questions: Ids) -> Ids:
+    """Return each question's two answers, as the first word that is spelt so."""
+    used, inverse = np.unique(questions[:, :3], return_inverse=True)
+    asked, places = unit_rows(vectors[used]), inverse.reshape(-1, 3).astype(np.int32)
+    scores, answers = (
+        np.full((len(questions), 2), -1e30, np.float32),
+        np.full((len(questions), 2), -1, np.int32),
+    )
+    for start, stop in spans(len(vectors), 8 * _BLOCK):
+        block = asked @ unit_rows(vectors[start:stop]).T
+        for low, high in spans(stop - start, _BLOCK):
+            cosines = padded_copy(block[:, low:high])
+            _improve(
+                cosines, spellings[start + low : start + high], questions, places, scores, answers
+            )
+    return answers
+
+
+@kernel
+def _improve(
+    cosines: Floats, spellings: Ids, questions: Ids, places: Ids, scores: Floats, answers: Ids
+) -> None:
+    half = splat(0.5)
+    for question in range(len(questions)):
+        a, b, c = (
+            cosines[places[question, 0]],
+            cosines[places[question, 1]],
+            cosines[places[question, 2]],
+        )
+        best, asked = scores[question], questions[question]
+        for at in range(0, len(spellings), LANES):
+            x, y, z = load(a, at), load(b, at), load(c, at)
+            lanes = lanes_at_least(subtract(add(y, z), x), splat(best[0]))
+            # The ratio is compared without dividing, with some slack for rounding.
+            product = multiply(multiply_add(y, half, half), multiply_add(z, half, half))
+            divisor = multiply_add(x, half, splat(0.5 - _EPSILON))
+            lanes |= lanes_at_least(product, multiply(divisor, splat(best[1])))
+            while lanes and at + trailing_zeros(lanes) < len(spellings):
+                word, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
+                spelling = spellings[word]
+                if spelling != asked[0] and spelling != asked[1] and spelling != asked[2]:
+                    ratio = (1 + b[word]) * (1 + c[word]) / (2 + 2 * a[word] + 4 * _EPSILON)
+                    _keep(
+                        b[word] + c[word] - a[word], spelling, best, answers[question], np.int64(0)
+                    )
+                    _keep(np.float32(ratio), spelling, best, answers[question], np.int64(1))
+
+
+@inline
+def _keep(score: Number, answer: Number, scores: Floats, answers: Ids, way: Number) -> None:
+    if score > scores[way]:
+        scores[way], answers[way] = score, answer

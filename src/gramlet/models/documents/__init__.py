@@ -1,0 +1,1 @@
+"""Paragraph vectors (Le and Mikolov 2014)."""

@@ -1,0 +1,50 @@
+"""Vectors for new documents: gradient descent on each alone, with the rest of the model fixed."""
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, aligned_zeros, ragged_spans
+from gramlet.engine.simd import padded
+from gramlet.engine.threads import in_threads
+from gramlet.models.documents.parameters import DocumentParameters, task_of
+from gramlet.models.window_training import keeping_chances, passages_of, piece_tokens
+from gramlet.models.windows import Stream, infer_documents, new_desk
+from gramlet.text.texts import Texts
+from gramlet.text.vocabulary import known_tokens
+
+
+class Inferrer:
+    """A model made ready for kernels. Any number of threads may share it."""
+
+    def __init__(self, parameters: DocumentParameters) -> None:
+        self._parameters = parameters
+        settings, features, nothing = parameters.settings, parameters.features, aligned_zeros(0, 0)
+        counts = features.words.counts
+        chances = keeping_chances(counts, settings.subsample)
+        self._lookup = np.column_stack([np.arange(len(counts)), chances]).astype(np.uint32)
+        self._tasks = [
+            task_of(method, part, features, counts, settings, nothing)
+            for method, part in zip(settings.parts(), parameters.parts, strict=True)
+        ]
+
+    def vectors(self, texts: Texts, epochs: int, threads: int) -> Floats:
+        features, settings = self._parameters.features, self._parameters.settings
+        vectors = np.empty((texts.size, len(self._tasks), settings.dim), np.float32)
+
+        def work(_: int, span: tuple[int, int]) -> None:
+            prepared = features.tokenizer.prepare(texts.between(*span))
+            ids, offsets = known_tokens(features.words, features.tokenizer.rules, prepared)
+            bounds, owners = passages_of(offsets, np.arange(prepared.size, dtype=np.int32))
+            stream, firsts = (
+                Stream(ids, bounds, owners, self._lookup),
+                np.searchsorted(owners, np.arange(prepared.size + 1)),
+            )
+            for number, shared in enumerate(self._tasks):
+                task = shared._replace(documents=aligned_zeros(prepared.size, padded(settings.dim)))
+                infer_documents(
+                    task, new_desk(task, None), stream, firsts, epochs, settings.learning_rate
+                )
+                vectors[slice(*span), number] = task.documents[:, : settings.dim]
+
+        piece_bytes = 1 + 20 * piece_tokens(self._tasks[-1]) // epochs
+        in_threads(work, ragged_spans(texts.offsets, piece_bytes), threads)
+        return vectors.reshape(texts.size, -1)

@@ -1,0 +1,311 @@
+"""Sliding a window over text: the one training loop of word vectors and paragraph vectors.
+
+At each token the *inputs* are the words round it, the document, or both, and they predict that
+token. `SEPARATE` inputs each do so alone, which is skip-gram and PV-DBOW; otherwise they are pooled
+first, which is CBOW and PV-DM.
+
+A word is composed from its rows as it enters the window, and what it has learnt goes back to them
+as it leaves. In between it lives in a small ring, close to the core and away from other threads.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Hashes, Ids, Ints, Number, Words64, aligned_zeros
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.random import mix, random_below, random_bits, random_state
+from gramlet.engine.simd import prefetch
+from gramlet.models.decisions import (
+    Decisions,
+    Teaching,
+    decide,
+    list_decisions,
+    new_decisions,
+    prefetch_outputs,
+)
+from gramlet.models.features import Entries
+from gramlet.models.tables import add_scaled, assign, clear, pool, prefetch_row, push
+
+SEPARATE, MEAN, SUM, CONCATENATED = range(4)
+
+PASSAGE_TOKENS = 10_000
+"""A window does not reach across passages, into which longer lines are cut."""
+
+LAST_RATE = 1e-4
+"""The share of the learning rate that is left at the end."""
+
+
+class Stream(NamedTuple):
+    """A corpus in passages: passage `i` is `ids[bounds[i]:bounds[i + 1]]`."""
+
+    ids: Ids
+    bounds: Ints
+    owners: Ids  # each passage's row of `documents`; empty if there are none
+    lookup: Hashes  # for each id, its word's number and its chance to be kept, out of 2**32
+
+
+class Task(NamedTuple):
+    """What all threads share. They change the three matrices in place."""
+
+    table: Floats
+    words: Entries  # each word's rows of `table`, and their weights
+    outputs: Floats
+    documents: Floats
+    teaching: Teaching
+    window: int  # 0 if the document is the only input
+    pooling: int
+    ones: Floats  # as many as a row has columns, or a word has rows
+
+
+class Borrowed(NamedTuple):
+    """A thread's own copy of some output rows, kept in spare rows of the same matrix.
+
+    Every token passes through the top of a tree, and threads that shared those rows would spend
+    their time taking them from each other. So each trains a copy, and the changes are averaged.
+    """
+
+    first: int
+    copy: int
+    originals: Floats
+    share: np.float32
+
+
+class Desk(NamedTuple):
+    """One thread's working memory. The last row of `ring` is the document."""
+
+    kept: Ids
+    ring: Floats
+    entered: Floats  # the ring's rows as they were on entering
+    pooled: Floats
+    gradient: Floats
+    inputs: Ints
+    decisions: Decisions
+    random: Words64
+    borrowed: Borrowed
+
+
+def new_desk(
+    task: Task, generator: np.random.Generator | None, thread: int = 0, threads: int = 1
+) -> Desk:
+    """Inference seeds the random numbers itself, and needs no `generator`."""
+    slots, width = 1 + (1 << (2 * task.window).bit_length()), task.table.shape[1]
+    words = len(task.words.offsets) - 1
+    rows = (len(task.outputs) - words) // threads
+    originals = aligned_zeros(rows, task.outputs.shape[1])
+    return Desk(
+        np.zeros(PASSAGE_TOKENS + 1, np.int32),
+        ring=aligned_zeros(slots, width),
+        entered=aligned_zeros(slots, width),
+        pooled=aligned_zeros(1, task.outputs.shape[1]),
+        gradient=aligned_zeros(1, task.outputs.shape[1]),
+        inputs=np.zeros(slots + 1, np.int64),
+        decisions=new_decisions(task.teaching, lists=2, inputs=slots),
+        random=random_state(generator) if generator else np.zeros(1, np.uint64),
+        borrowed=Borrowed(
+            words - 1 - rows, words + thread * rows, originals, np.float32(1 / threads)
+        ),
+    )
+
+
+@kernel
+def train_passages(
+    task: Task, desk: Desk, stream: Stream, order: Ints, first_rate: float, last_rate: float
+) -> tuple[float, int]:
+    """Train on the passages in `order`. Return the summed loss, and the number of predictions."""
+    loss, predictions = 0.0, 0
+    first, copy, originals, share = desk.borrowed
+    for row in range(len(originals)):
+        assign(originals[row], task.outputs[first + row])
+        assign(task.outputs[copy + row], originals[row])
+    for visit in range(len(order)):
+        passage = order[visit]
+        if visit + 1 < len(order):
+            prefetch(stream.ids, stream.bounds[order[visit + 1]])
+        rate = np.float32(first_rate + (last_rate - first_rate) * visit / len(order))
+        document = np.int64(stream.owners[passage] if len(stream.owners) else -1)
+        result = _train_passage(task, desk, stream, passage, document, rate, rate)
+        loss, predictions = loss + result[0], predictions + result[1]
+    for row in range(len(originals)):
+        add_scaled(task.outputs[copy + row], np.float32(-1), originals[row])
+        add_scaled(task.outputs[first + row], share, task.outputs[copy + row])
+    return loss, predictions
+
+
+@kernel
+def infer_documents(
+    task: Task, desk: Desk, stream: Stream, firsts: Ints, epochs: int, learning_rate: float
+) -> None:
+    """Fit the documents whose passages start at `firsts`, and change nothing else.
+
+    The random numbers are seeded by the words, so a text always gets the same vector.
+    """
+    for text in range(len(firsts) - 1):
+        first, stop = firsts[text], firsts[text + 1]
+        desk.random[0] = 0
+        for token in stream.ids[stream.bounds[first] : stream.bounds[stop]]:
+            if stream.lookup[token, 1]:
+                desk.random[0] = mix(
+                    desk.random[0] ^ random_bits(desk.random),
+                    np.uint64(2 * stream.lookup[token, 0] + 1),
+                )
+        for epoch in range(epochs):
+            rate = np.float32(learning_rate * (1 - epoch / epochs))
+            for passage in range(first, stop):
+                document = np.int64(stream.owners[passage])
+                _train_passage(task, desk, stream, passage, document, rate, np.float32(0))
+
+
+@inline
+def _train_passage(
+    task: Task,
+    desk: Desk,
+    stream: Stream,
+    passage: Number,
+    document: Number,
+    rate: Number,
+    shared_rate: Number,
+) -> tuple[float, int]:
+    """`rate` is the document's, and `shared_rate` is that of the words and outputs: it or zero."""
+    kept, decisions, window = desk.kept, desk.decisions, task.window
+    count = _subsample(stream, passage, desk)
+    if not count:
+        return 0.0, 0
+    if document >= 0:
+        assign(desk.ring[-1], task.documents[document])
+        assign(desk.entered[-1], desk.ring[-1])
+
+    # Each token's decisions are listed, and their rows asked for, while the one before is trained.
+    loss, predictions, half = 0.0, 0, len(decisions.rows) // 2
+    stop = np.int64(0)
+    for at in range(-max(window, 1), count + window):
+        if window and at + window < count:
+            _enter(task, desk, at + window, count)
+        start, next_stop = half * (at & 1), np.int64(0)
+        if 0 <= at + 1 < count:
+            target, right = np.int64(kept[at + 1]), kept[at + 1 : at + 2]
+            next_stop = list_decisions(
+                task.teaching, target, right, desk.random, decisions, half - start
+            )
+            if len(desk.borrowed.originals):
+                for place in range(np.uint64(half - start), np.uint64(next_stop)):
+                    _redirect(desk.borrowed, decisions.rows, place)
+            prefetch_outputs(task.outputs, decisions, half - start, next_stop)
+        if 0 <= at < count:
+            inputs = _list_inputs(task, desk, at, count, document >= 0)
+            if inputs:
+                loss += _predict(
+                    task, desk, desk.inputs[1 : inputs + 1], start, stop, rate, shared_rate
+                )
+                predictions += inputs if task.pooling == SEPARATE else 1
+        if window and shared_rate and at >= window:
+            _leave(task, desk, at - window)
+        stop = next_stop
+
+    if document >= 0:
+        add_scaled(desk.ring[-1], np.float32(-1), desk.entered[-1])
+        add_scaled(task.documents[document], np.float32(1), desk.ring[-1])
+    return loss, predictions
+
+
+@inline
+def _redirect(borrowed: Borrowed, rows: Ints, place: Number) -> None:
+    rows[place] += (borrowed.copy - borrowed.first) * (
+        0 <= rows[place] - borrowed.first < len(borrowed.originals)
+    )
+
+
+@inline
+def _subsample(stream: Stream, passage: Number, desk: Desk) -> Number:
+    count = np.uint64(0)
+    for token in stream.ids[stream.bounds[passage] : stream.bounds[passage + 1]]:
+        word, chance = stream.lookup[np.uint64(token), 0], stream.lookup[np.uint64(token), 1]
+        if chance:
+            desk.kept[count] = word
+            count += np.uint64(np.uint32(random_bits(desk.random)) <= chance)
+    return np.int64(count)
+
+
+@inline
+def _slot(desk: Desk, at: Number) -> Number:
+    return at & len(desk.ring) - 2
+
+
+@inline
+def _enter(task: Task, desk: Desk, at: Number, count: Number) -> None:
+    rows, weights, offsets = task.words
+    if at + 2 < count:
+        prefetch(offsets, desk.kept[min(at + 4, count - 1)])
+        prefetch(rows, offsets[desk.kept[at + 2]])
+        for row in rows[offsets[desk.kept[at + 1]] : offsets[desk.kept[at + 1] + 1]][:32]:
+            prefetch_row(task.table, row, task.table.shape[1])
+    first, stop = offsets[desk.kept[at]], offsets[desk.kept[at] + 1]
+    vector, copy = desk.ring[_slot(desk, at)], desk.entered[_slot(desk, at)]
+    if stop - first == 1:
+        assign(vector, task.table[rows[first]])
+    else:
+        clear(vector)
+        pool(task.table, len(vector), rows[first:stop], weights[first:stop], stop - first, vector)
+    assign(copy, vector)
+
+
+@inline
+def _leave(task: Task, desk: Desk, at: Number) -> None:
+    """Give each of the word's rows all of its change, which moves their mean by just that."""
+    first, stop = task.words.offsets[desk.kept[at]], task.words.offsets[desk.kept[at] + 1]
+    change = desk.ring[_slot(desk, at)]
+    add_scaled(change, np.float32(-1), desk.entered[_slot(desk, at)])
+    push(task.table, task.words.rows[first:stop], task.ones, stop - first, change, task.ones)
+
+
+@inline
+def _list_inputs(task: Task, desk: Desk, at: Number, count: Number, has_document: Number) -> Number:
+    """Put rows of the ring, or -1 for gaps, in `inputs[1:]`, and return their number."""
+    fixed = task.pooling == CONCATENATED
+    radius = task.window if fixed or not task.window else 1 + random_below(desk.random, task.window)
+    low, high = (
+        (at - radius, at + radius) if fixed else (max(at - radius, 0), min(at + radius, count - 1))
+    )
+    desk.inputs[1] = len(desk.ring) - 1
+    end = 1 + has_document
+    for other in range(low, high + 1):
+        desk.inputs[np.uint64(end)] = _slot(desk, other) if 0 <= other < count else -1
+        end += other != at
+    return end - 1
+
+
+@inline
+def _predict(
+    task: Task,
+    desk: Desk,
+    inputs: Ints,
+    start: Number,
+    stop: Number,
+    rate: Number,
+    shared_rate: Number,
+) -> Number:
+    ring, width = desk.ring, desk.ring.shape[1]
+    pooled, gradient = desk.pooled[0], desk.gradient[0]
+    share = np.float32(1) / np.float32(len(inputs))
+    separate, step = task.pooling == SEPARATE, width * (task.pooling == CONCATENATED)
+    if not separate:
+        clear(pooled)
+        clear(gradient)
+        for place in range(len(inputs)):
+            if inputs[place] >= 0:
+                weight = share if task.pooling == MEAN else np.float32(1)
+                add_scaled(pooled[place * step :][:width], weight, ring[inputs[place]])
+
+    source, sink, rows = (
+        (ring, ring, inputs) if separate else (desk.pooled, desk.gradient, desk.inputs[:1])
+    )
+    loss = decide(task.outputs, desk.decisions, start, stop, source, sink, rows, rate, shared_rate)
+
+    if (
+        not separate
+    ):  # As in word2vec, the pooled vector moves by the gradient, however it was made.
+        weight = share if task.pooling == SUM else np.float32(1)
+        for place in range(len(inputs) if shared_rate else 1):
+            if inputs[place] >= 0:
+                add_scaled(ring[inputs[place]], weight, gradient[place * step :])
+    return loss

@@ -1,0 +1,257 @@
+"""Word vectors as users meet them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gramlet.engine.arrays import Floats
+from gramlet.engine.threads import thread_count
+from gramlet.errors import InputError
+from gramlet.formats.files import Origin
+from gramlet.formats.matrices import Quantized
+from gramlet.formats.suffixes import output_format
+from gramlet.formats.word2vec import VectorsFile, write_vectors
+from gramlet.models.neighbours import nearest, unit_rows
+from gramlet.models.settings import CompressionSettings
+from gramlet.models.sharing import Stored
+from gramlet.models.stored_features import features_info
+from gramlet.models.words import storage
+from gramlet.models.words.embedding import Embedder
+from gramlet.models.words.parameters import WordParameters
+from gramlet.models.words.settings import FORMATS, WordSettings
+from gramlet.models.words.spelling import unknown
+from gramlet.text.input_settings import split_settings
+from gramlet.text.ngrams import END_OF_LINE
+from gramlet.text.reading import as_words
+from gramlet.text.sources.read import Source, text_batches
+from gramlet.text.sources.streams import FilePath
+from gramlet.text.texts import Texts, pack
+from gramlet.text.tokenizer import tokens_of
+
+Neighbours = list[tuple[str, float]]
+Words = str | Iterable[str]
+
+
+class WordVectors(Stored):
+    """A vector for each word of a vocabulary and, with subwords, for any other word."""
+
+    parameters: WordParameters
+    _restore = staticmethod(storage.restore)
+
+    @classmethod
+    def train(
+        cls,
+        source: Source,
+        *,
+        start_from: "WordVectors | None" = None,
+        on_epoch: Callable[[dict[str, float]], object] | None = None,
+        for_file: FilePath | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Return vectors trained on files, or on any iterable of texts or of lists of tokens.
+
+        With `start_from`, a copy of that model is trained further. `for_file` is where the model is
+        to be saved, whose extension may pick the tokenizer. `settings` are the fields of
+        `WordSettings` and `InputSettings`.
+        """
+        from gramlet.models.words.training import train
+
+        reading, chosen = split_settings(settings, WordSettings)
+        return cls(
+            train(source, reading, chosen, cls._parameters_of(start_from), on_epoch, for_file)
+        )
+
+    @classmethod
+    def from_arrays(cls, words: Iterable[str], vectors: ArrayLike) -> Self:
+        """Return a model of these words, commonest first, and a copy of a row for each."""
+        texts, matrix = pack(words), np.array(vectors, np.float32, order="C")
+        if (
+            matrix.ndim != 2
+            or len(matrix) != texts.size
+            or not matrix.size
+            or not np.isfinite(matrix).all()
+        ):
+            raise InputError(
+                f"expected a row of numbers for each of {texts.size} words, got {matrix.shape}"
+            )
+        return cls(storage.from_arrays(texts, matrix))
+
+    @property
+    def words(self) -> list[str]:
+        """The vocabulary, in the order of `vectors`. Do not change the list."""
+        return self.parameters.features.words.words
+
+    @property
+    def dim(self) -> int:
+        return self.parameters.dim
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """A row for each of `words`. Queries see any change that is made to it in place."""
+        parameters, words = self.parameters, self.parameters.features.words
+        table = parameters.table
+        if parameters.rows_are_vectors and not isinstance(table, Quantized):
+            return np.ascontiguousarray(table[: len(words), : self.dim])
+        return self._embedder.words(words.texts, thread_count(None))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(reversed(self.words), range(len(self) - 1, -1, -1), strict=True))
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(self.parameters)
+
+    def __len__(self) -> int:
+        return len(self.parameters.features.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        """Return whether `word`, as it is or as the tokenizer spells it, is in the vocabulary."""
+        return word in self._numbers or self._spelt(word) in self._numbers
+
+    def __getitem__(self, word: str) -> Floats:
+        """Return a word's vector: from its subwords if it is unknown, or else `KeyError`."""
+        number = self._numbers.get(word)
+        if number is not None and (self.parameters.rows_are_vectors or "vectors" in vars(self)):
+            return np.array(self.vectors[number])
+        return np.array(self._look_up([word])[0][0])
+
+    def _spelt(self, word: str) -> str:
+        parameters = self.parameters
+        tokens = tokens_of(*parameters.phrases.prepare(parameters.features.tokenizer, pack([word])))
+        return tokens[0] if len(tokens) == 1 else word
+
+    def _look_up(self, words: Sequence[str]) -> tuple[Floats, list[int]]:
+        """Return the words' vectors, and their numbers or -1."""
+        vocabulary = self.parameters.features.words
+        texts = pack(words)
+        if ((numbers := vocabulary.ids(texts)) < 0).any():
+            texts = pack(
+                word if number >= 0 else self._spelt(word)
+                for word, number in zip(words, numbers, strict=True)
+            )
+            numbers = vocabulary.ids(texts)
+        vectors = self._embedder.words(texts)
+        if "vectors" in vars(self):
+            vectors[numbers >= 0] = self.vectors[numbers[numbers >= 0]]
+        for missing in np.flatnonzero((numbers < 0) & ~vectors.any(axis=1)).tolist():
+            raise unknown(words[missing], self.words)
+        return vectors, numbers.tolist()
+
+    def embed(self, texts: Iterable[str] | Texts, *, threads: int | None = None) -> Floats:
+        """Return a row for each word or text: the mean of its words' vectors, or zeros."""
+        rows = []
+        for batch in [texts] if isinstance(texts, Texts) else text_batches(texts):
+            # Composing every word once pays when the text is longer than the vocabulary.
+            many = (
+                batch.offsets[-1] - batch.offsets[0] > 6 * len(self)
+                and not self.parameters.rows_are_vectors
+            )
+            known = self.vectors if many or "vectors" in vars(self) else None
+            rows.append(self._embedder.texts(batch, known, thread_count(threads)))
+        return np.concatenate([np.empty((0, self.dim), np.float32), *rows])
+
+    def similar(self, words: Words, k: int = 10, *, minus: Words = ()) -> Neighbours:
+        """Return the `k` (word, cosine) pairs nearest to the sum of `words` less those in `minus`.
+
+        Each word counts at unit length, and is left out of the answer.
+        """
+        return self._nearest([(as_words(words), as_words(minus))], k)[0]
+
+    def similar_batch(self, queries: Iterable[Words], k: int = 10) -> list[Neighbours]:
+        """Return what `similar` would for each query, in one matrix product."""
+        return self._nearest([(as_words(words), []) for words in as_words(queries)], k)
+
+    def analogy(self, a: str, b: str, c: str, k: int = 10) -> Neighbours:
+        """Return the words that are to `c` as `b` is to `a`."""
+        return self.similar([b, c], k, minus=a)
+
+    def analogy_batch(self, questions: Iterable[Sequence[str]], k: int = 10) -> list[Neighbours]:
+        """Return what `analogy` would for each (a, b, c), in one matrix product."""
+        return self._nearest([([b, c], [a]) for a, b, c in questions], k)
+
+    def _nearest(self, queries: list[tuple[list[str], list[str]]], k: int) -> list[Neighbours]:
+        if not all(plus or minus for plus, minus in queries):
+            raise InputError("name at least one word to find the neighbours of")
+        vectors, numbers = self._look_up([word for plus, minus in queries for word in plus + minus])
+        signs = [sign for plus, minus in queries for sign in [1] * len(plus) + [-1] * len(minus)]
+        ends = np.cumsum([0, *(len(plus) + len(minus) for plus, minus in queries)])
+        sums = np.add.reduceat(unit_rows(vectors) * np.array(signs, np.float32)[:, None], ends[:-1])
+        excluded = [numbers[start:stop] for start, stop in pairwise(ends)]
+        return nearest(self.vectors, self.parameters.features.words.texts, sums, k, excluded)
+
+    def similarity(self, first: str, second: str) -> float:
+        """Return the cosine of two words."""
+        a, b = unit_rows(np.array([self[first], self[second]]))
+        return float(np.clip(a @ b, -1, 1))
+
+    def odd_one_out(self, words: Iterable[str]) -> str:
+        """Return the word that is farthest from the mean of them all."""
+        if len(words := as_words(words)) < 3:
+            raise InputError(f"an odd one out needs at least three words, got {len(words)}")
+        vectors = unit_rows(self._look_up(words)[0])
+        return words[int(np.argmin(vectors @ vectors.sum(axis=0)))]
+
+    def subwords(self, word: str) -> list[str]:
+        """Return the character n-grams that go into a word's vector."""
+        word = word if word in self._numbers else self._spelt(word)
+        shortest, longest = self.parameters.features.subwords or (1, 0)
+        whole = f"<{word}>" * (word != END_OF_LINE)
+        spans = (
+            (at, at + size) for at in range(len(whole)) for size in range(shortest, longest + 1)
+        )
+        return [
+            whole[start:stop]
+            for start, stop in spans
+            if 1 < stop <= len(whole) and start < len(whole) - 1
+        ]
+
+    def compress(self, **settings: Any) -> Self:
+        """Return quantised vectors. `settings` are the fields of `CompressionSettings`."""
+        from gramlet.models.words.compression import compress
+
+        return type(self)(compress(self.parameters, self.vectors, CompressionSettings(**settings)))
+
+    def save(self, path: FilePath) -> None:
+        """Write the format that the extension names: `.bin`, `.vec`, `.w2v`, `.glove`, or ours.
+
+        Only ours holds the tokenizer and phrases, and only that and `.bin` hold subwords.
+        """
+        suffix, parameters = output_format(path, storage.KIND, FORMATS), self.parameters
+        if (
+            "vectors" in vars(self)
+            and parameters.rows_are_vectors
+            and not isinstance(parameters.table, Quantized)
+        ):
+            parameters.table[: len(self), : self.dim] = self.vectors  # They may have been changed.
+        if suffix == ".gramlet":
+            storage.save_native(parameters, path)
+            self._origin = Origin.of(path)
+        elif suffix == ".bin":
+            storage.save_fasttext(parameters, path)
+        else:
+            file = VectorsFile(parameters.features.words.texts, self.vectors)
+            write_vectors(file, path, binary=suffix == ".w2v", sizes=suffix != ".glove")
+
+    def info(self) -> dict[str, Any]:
+        """Return a summary that JSON can hold."""
+        parameters, features = self.parameters, self.parameters.features
+        return {
+            "kind": storage.KIND,
+            "dim": self.dim,
+            **features_info(features),
+            "phrases": sum(len(pairs.scores) for pairs in parameters.phrases.passes),
+            "quantized": isinstance(parameters.table, Quantized),
+            "settings": self.settings,
+            "history": self.history,
+        }
+
+    def summary(self) -> str:
+        return f"{len(self):,} words, {self.dim} dimensions"

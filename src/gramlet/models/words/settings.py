@@ -1,0 +1,145 @@
+"""The settings of word vectors and of phrases."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
+
+from gramlet.errors import InputError, check_choice, check_number
+from gramlet.formats.suffixes import is_foreign, output_format
+from gramlet.models.settings import Subwords, TrainingSettings
+
+Method = Literal["skipgram", "cbow"]
+Loss = Literal["sampled", "hierarchical", "nce"]
+
+FORMATS = (".bin", ".vec", ".w2v", ".glove")
+PHRASE_THRESHOLDS = (200.0, 100.0)
+
+_DEFAULTS: dict[str, Any] = {
+    "method": "skipgram",
+    "tokenizer": "unicode",
+    "loss": "sampled",
+    "dim": 100,
+    "epochs": 5,
+    "learning_rate": 0.05,
+    "window": 5,
+    "negatives": 5,
+    "negative_power": 0.75,
+    "subsample": 1e-4,
+    "min_count": 5,
+    "subwords": (3, 6),
+    "buckets": 2_000_000,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowSettings(TrainingSettings):
+    """What word vectors and document vectors have in common."""
+
+    loss: Loss | None = None
+    """Negative sampling (the default), hierarchical softmax or noise-contrastive estimation."""
+    dim: int | None = None
+    """The length of a vector. Default: 100."""
+    epochs: int | None = None
+    """Passes over the text."""
+    learning_rate: float | None = None
+    """The rate at the start. It falls to zero."""
+    window: int | None = None
+    """The most words on each side that are context. Default: 5."""
+    negatives: int | None = None
+    """Wrong words drawn for each right one."""
+    negative_power: float | None = None
+    """Negatives are drawn by their count to this power. Default: 0.75."""
+    subsample: float | None = None
+    """Words commoner than this share are often passed over; 0 for none. Default: 0.0001."""
+    min_count: int | None = None
+    """How often a word must occur to get a vector."""
+    threads: int | None = None
+    """Default: all cores. One thread and one seed always give the same model."""
+    seed: int = 0
+    """Seeds the random numbers."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("loss", self.loss, get_args(Loss))
+        self._settle_learning_rate(10, 0.05)
+        if self.loss == "hierarchical" and (self.negatives or self.negative_power):
+            raise InputError("the hierarchical loss draws no negatives; leave their settings out")
+
+    def with_defaults(self, defaults: dict[str, Any]) -> Self:
+        unused = ("negatives", "negative_power") * (self.loss == "hierarchical")
+        return self.filled_from(
+            {name: value for name, value in defaults.items() if name not in unused}
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordSettings(WindowSettings):
+    """How to train word vectors."""
+
+    method: Method | None = None
+    """skipgram (the default) is better, and cbow faster."""
+    subwords: Subwords = "auto"
+    """The lengths of character n-grams, which give unseen words a vector. Default: 3-6."""
+    buckets: int | None = None
+    """How many buckets subwords are hashed into. Default: two million."""
+    phrases: Sequence[float] | str | bool | None = None
+    """Join phrases first, in a pass for each of these thresholds, such as 200,100."""
+    checkpoint: str | os.PathLike[str] | None = None
+    """A file to save progress in after each epoch. If it is there, training resumes from it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("method", self.method, get_args(Method))
+        object.__setattr__(self, "phrases", phrase_thresholds(self.phrases))
+        check_number("buckets", self.buckets, 0, 2**30, whole=True)
+
+    def completed(self) -> Self:
+        full = self.with_defaults(_DEFAULTS)
+        if full.subwords and not full.buckets:
+            raise InputError("subwords need buckets above 0, got buckets 0")
+        return full if full.subwords else replace(full, buckets=0)
+
+    def for_output(self, path: str | os.PathLike[str] | None) -> Self:
+        """Return settings with the tokenizer that the readers of `path`'s format assume."""
+        output_format(path or "", "word vectors", FORMATS)
+        return self.filled_from({"tokenizer": "whitespace"}) if is_foreign(path) else self
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhraseSettings(TrainingSettings):
+    """How to find phrases."""
+
+    thresholds: Sequence[float] | str = "200,100"
+    """A pass is made for each. A lower one gives more phrases."""
+    min_count: int = 5
+    """How often a pair must occur before it scores at all."""
+    threads: int | None = None
+    """Default: all cores."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(
+            self, "thresholds", phrase_thresholds(self.thresholds) or PHRASE_THRESHOLDS
+        )
+
+
+def phrase_thresholds(given: Any) -> tuple[float, ...] | None:
+    if given is None or isinstance(given, bool):
+        return PHRASE_THRESHOLDS if given else None
+    try:
+        parts = (
+            given.split(",")
+            if isinstance(given, str)
+            else given
+            if isinstance(given, Sequence)
+            else [given]
+        )
+        thresholds = tuple(map(float, parts))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"phrase thresholds must be numbers such as 200,100, got {given!r}"
+        ) from None
+    for threshold in thresholds:
+        check_number("a phrase threshold", threshold, 0, 10**12)
+    return thresholds

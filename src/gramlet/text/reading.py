@@ -1,0 +1,31 @@
+"""From a source of unlabelled text to a corpus."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from gramlet.engine.progress import progress
+from gramlet.text.corpus import Corpus, CorpusBuilder
+from gramlet.text.input_settings import InputSettings
+from gramlet.text.sources.read import Source, read_batches
+from gramlet.text.texts import Texts
+from gramlet.text.tokenizer import Tokenizer
+
+
+def read_texts(source: Source, reading: InputSettings) -> Iterable[Texts]:
+    """Yield batches of texts."""
+    reading.refuse("label_column", "weight_column", "label_separator", source="unlabelled text")
+    return (batch.texts for batch in read_batches(source, reading, labelled=False))
+
+
+def build_corpus(batches: Iterable[Texts], tokenizer: Tokenizer) -> Corpus:
+    builder = CorpusBuilder(tokenizer)
+    with progress("Reading") as advance:
+        for texts in batches:
+            builder.add(texts)
+            advance(texts.size)
+    return builder.finish()
+
+
+def as_words(words: Any) -> list[str]:
+    """Return one word, or any iterable of words, as a list."""
+    return [words] if isinstance(words, str) else list(words)
