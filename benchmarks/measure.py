@@ -6,12 +6,20 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 THREADS = 2
+
+# A child's peak memory starts from its parent's, so commands are started by a small process.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\0", time.perf_counter() - began, usage.ru_maxrss)
+sys.exit(bool(status))
+"""
 
 
 class Run(NamedTuple):
@@ -28,16 +36,13 @@ class Run(NamedTuple):
 
 def run(command: Sequence[object], **environment: str) -> Run:
     """Run a command to its end, and return its time, peak memory and output."""
-    began = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    ) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, stdout=subprocess.PIPE, text=True, env=os.environ | environment)
+    output, _, costs = done.stdout.rpartition("\0")
+    if done.returncode:
         sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Run(time.perf_counter() - began, usage.ru_maxrss / 1000, output)
+    seconds, kilobytes = map(float, costs.split())
+    return Run(seconds, kilobytes / 1000, output)
 
 
 def alternate(rounds: int, *commands: tuple[Sequence[object], Path | None]) -> list[Run]:

@@ -17,9 +17,9 @@ TOPICS = {
 }
 FILLER = ["the", "a", "some", "more", "about", "today", "really", "with"]
 
-needs_fasttext = pytest.mark.skipif(
-    not importlib.util.find_spec("fasttext"), reason="fastText is not installed"
-)
+
+def needs(module):
+    return pytest.mark.skipif(not importlib.util.find_spec(module), reason=f"{module} is absent")
 
 
 def data_file(name):
@@ -61,3 +61,10 @@ def fnv(text):
     for byte in text.encode():
         state = (state ^ (byte if byte < 128 else byte + 0xFFFFFF00)) * 16777619 % 2**32
     return state
+
+
+def topic_texts(count=2000, seed=0, topics=TOPICS):
+    """Return texts that each keep to one topic, and the topics."""
+    rng = random.Random(seed)
+    labels = [rng.choice(list(topics)) for _ in range(count)]
+    return [" ".join(rng.choices(3 * topics[label] + FILLER, k=12)) for label in labels], labels

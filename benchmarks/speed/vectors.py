@@ -48,14 +48,14 @@ class _Case(NamedTuple):
         return [(mine, ours), (other, theirs)]
 
 
-# The peers take minutes over the slower models, so those get one epoch of the whole corpus. That
+# fastText takes minutes an epoch, so its models get one epoch of the whole corpus. That
 # only makes gramlet's fixed costs weigh more.
 _KINDS = [
     _Case("Skip-gram", 8),
-    _Case("Skip-gram, 300 dimensions", 6, dim=300, epochs=1),
+    _Case("Skip-gram, 300 dimensions", 6, dim=300),
     _Case("CBOW", 4, "cbow"),
-    _Case("Skip-gram, hierarchical", 3, hierarchical=True, epochs=1),
-    _Case("CBOW, hierarchical", 3, "cbow", hierarchical=True, epochs=1),
+    _Case("Skip-gram, hierarchical", 3, hierarchical=True),
+    _Case("CBOW, hierarchical", 3, "cbow", hierarchical=True),
     _Case("Subword skip-gram", 6, subwords=True, epochs=1),
     _Case("Subword CBOW", 4, "cbow", subwords=True, epochs=1),
 ]
@@ -107,12 +107,8 @@ def words(rounds: int) -> None:
 
 
 def words_small(rounds: int) -> None:
-    cases = [
-        case._replace(
-            share=0.2, wanted=min(case.wanted, 5) if case.title.startswith("Skip") else case.wanted
-        )
-        for case in _KINDS
-    ]
+    cases = [case._replace(share=0.2, epochs=3) for case in _KINDS]
+    cases[:2] = [case._replace(wanted=5) for case in cases[:2]]
     _words("Word vectors, 3M tokens", cases, rounds)
 
 

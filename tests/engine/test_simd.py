@@ -41,3 +41,27 @@ def test_random_numbers_are_even():
 
 def test_aligned_zeros_start_on_a_cache_line():
     assert {aligned_zeros(size, 3).ctypes.data % 64 for size in range(1, 30)} == {0}
+
+
+@kernel
+def logarithms(values, out):
+    simd.store(out, 0, simd.log(simd.load(values, 0)))
+
+
+@kernel
+def six_totals(rows, out):
+    a, b, c = simd.load(rows, 0), simd.load(rows, 16), simd.load(rows, 32)
+    d, e, f = simd.load(rows, 48), simd.load(rows, 64), simd.load(rows, 80)
+    simd.store(out, 0, simd.totals(a, b, c, d, e, f))
+
+
+def test_log_matches_numpy():
+    values = 1 + np.geomspace(1e-4, 1e12, 16, dtype=np.float32)
+    logarithms(values, out := np.empty_like(values))
+    np.testing.assert_allclose(out, np.log(values), rtol=1e-4)
+
+
+def test_six_vectors_are_totalled_at_once():
+    rows = np.arange(96, dtype=np.float32).reshape(6, 16) ** 2
+    six_totals(rows, out := np.empty(16, np.float32))
+    assert out[:6].tolist() == rows.sum(axis=1).tolist()

@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gramlet.errors import InputError
-from gramlet.formats.word2vec import read_text_vectors
+from gramlet import InputError, WordVectors, load
+from gramlet.formats import word2vec
 
 
 def read(folder, text):
     (path := folder / "a.vec").write_bytes(text.encode())
-    words, vectors = read_text_vectors(path)
-    return words.strings(), vectors.tolist()
+    model = load(path)
+    return model.words, model.vectors.tolist()
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,51 @@ def test_any_float_reads_back_exactly(tmp_path_factory, values):
         ("a 1 2\nb 1,5 2\n", "line 2"),
         ("a 1 2\nb 1e99 2\n", "line 2"),
         ("3 2\na 1 2\n", "holds 1 vectors, but its first line says 3"),
-        ("", "holds 0 vectors"),
+        ("0 2\n", "holds 0 vectors"),
+        ("3 0\n", "dimension must be"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_a_file_read_in_many_pieces_keeps_its_order_and_line_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr(word2vec, "_PIECE_BYTES", 50)
+    lines = [f"w{n} {n} 0.5" + "\n" * (1 + n % 3) for n in range(200)]
+    assert read(tmp_path, "".join(lines)) == (
+        [f"w{n}" for n in range(200)],
+        [[n, 0.5] for n in range(200)],
+    )
+    with pytest.raises(InputError, match="line 400"):
+        read(tmp_path, "".join(lines) + "bad 1")
+
+
+def test_the_first_of_a_repeated_word_wins(tmp_path):
+    assert read(tmp_path, "3 1\na 1\nb 2\na 3\n") == (["a", "b"], [[1], [2]])
+
+
+@pytest.mark.parametrize("suffix", [".vec", ".w2v", ".glove", ".bin", ".gramlet"])
+@given(st.integers(0, 10**6), st.integers(1, 5))
+def test_every_format_round_trips(tmp_path_factory, suffix, seed, dim):
+    words = ["a\u00a0b", "日本", "\udcff\udcfe", "12", "tab\tbed"]
+    model = WordVectors.from_arrays(words, np.random.default_rng(seed).normal(size=(5, dim)))
+    model.save(path := tmp_path_factory.getbasetemp() / f"a{suffix}")
+    assert load(path).words == words
+    assert (load(path).vectors == model.vectors).all()
+
+
+@pytest.mark.parametrize("suffix", [".vec", ".w2v"])
+def test_a_word_with_a_space_is_refused_at_save(tmp_path, suffix):
+    with pytest.raises(InputError, match="cannot hold the word 'new york'"):
+        WordVectors.from_arrays(["new york"], [[1]]).save(tmp_path / f"a{suffix}")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_binary_file_of_the_wrong_length_is_refused(tmp_path):
+    WordVectors.from_arrays("abc", np.eye(3) / 3).save(path := tmp_path / "a.w2v")
+    whole = path.read_bytes()
+    for data in whole[:-3], whole[:20], whole + b"d more":
+        path.write_bytes(data)
+        with pytest.raises(InputError, match="truncated or damaged"):
+            load(path)

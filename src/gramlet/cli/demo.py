@@ -28,12 +28,8 @@ def demo() -> None:
     write("\n$ gramlet predict demo.gramlet\n")
     answers = zip(model.predict_batch(_QUESTIONS), _QUESTIONS, strict=True)
     write_table((*answer[0], question) for answer, question in answers)
-    write(
-        "\n$ gramlet train words train.txt -o words.gramlet --min-count 2 --epochs 100 --subsample 0.003\n"
-    )
-    vectors = gramlet.WordVectors.train(
-        sample.TRAIN, min_count=2, epochs=100, subsample=0.003, threads=1
-    )
+    write("\n$ gramlet train words train.txt -o words.gramlet --min-count 2\n")
+    vectors = gramlet.WordVectors.train(sample.TRAIN, min_count=2, threads=1)
     for word in _WORDS:
         write(f"$ gramlet similar words.gramlet {word}\n")
         write(" ".join(neighbour for neighbour, _ in vectors.similar(word, k=5)) + "\n")
@@ -70,7 +66,8 @@ def _warm_up_vectors(folder: Path) -> None:
         sample.TRAIN, dim=4, epochs=1, phrases=[10], loss="hierarchical"
     )
     vectors.embed(_QUESTIONS)
-    vectors.similar_batch(_WORDS)
+    for word in vectors.words[:20]:
+        vectors.similar(word)
     vectors.save(folder / "a.w2v")
     (folder / "questions").write_text(" ".join(vectors.words[:4]), "utf-8")
     gramlet.analogies(gramlet.load(folder / "a.w2v"), folder / "questions")

@@ -61,9 +61,7 @@ def check_destination(path: str, *inputs: Any) -> None:
     from gramlet.formats.files import check_writable
 
     check_writable(path)
-    if Path(path).exists() and any(
-        Path(each).exists() and Path(each).samefile(path) for each in inputs if each
-    ):
+    if any(each and Path(each).resolve() == Path(path).resolve() for each in inputs):
         raise InputError(f"{path} is one of the inputs; write the model to another file")
 
 

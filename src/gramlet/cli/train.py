@@ -30,7 +30,7 @@ class _Flags(ClassifierSettings):
     class_weights: str | None = None
     """balanced, or weights for some labels, such as spam=5,other=0.5."""
     pretrained: str | None = None
-    """Word vectors to start from: a .vec file, or fastText's .bin."""
+    """Word vectors to start from, in any format that gramlet reads."""
 
 
 _MODEL = Group("Model (in brackets: the fasttext preset's default)", sort_key=1)

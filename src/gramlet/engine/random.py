@@ -24,13 +24,13 @@ def shuffled(items: Ints, item_bytes: int, generator: np.random.Generator) -> In
     """
     window = 1 + _WINDOW_BYTES // item_bytes
     if len(items) <= window:
-        return np.asarray(generator.permutation(items))
+        return generator.permutation(items)
     runs = generator.permutation(-(-len(items) // _RUN))
     places = (_RUN * runs[:, None] + np.arange(_RUN)).ravel()
-    items = items[places[places < len(items)]]
-    for start in range(0, len(items), window):
-        generator.shuffle(items[start : start + window])
-    return items
+    order: Ints = items[places[places < len(items)]]
+    for start in range(0, len(order), window):
+        generator.shuffle(order[start : start + window])
+    return order
 
 
 @inline

@@ -99,6 +99,12 @@ def load_first(builder: Any, array: Any, index: Any, count: Any) -> Any:
     return _call(builder, "masked.load.v16f32.p0", _FLOATS, address, _I32(1), wanted, _FLOATS(None))
 
 
+@_instruction(_VECTOR, _ARRAY, types.int64)
+def load_bytes(builder: Any, array: Any, index: Any) -> Any:
+    """Load signed bytes as floats."""
+    return builder.sitofp(_read(builder, array, index, ir.VectorType(_I8, LANES)), _FLOATS)
+
+
 @_instruction(types.void, _ARRAY, types.int64, _VECTOR)
 def store(builder: Any, array: Any, index: Any, vector: Any) -> None:
     builder.store(vector, _address(builder, array, index, _FLOATS), align=1)

@@ -1,24 +1,29 @@
-"""Nearest rows by cosine. Lengths are never cached, so vectors may be changed in place."""
+"""Nearest rows by cosine, exactly."""
 
+from functools import cached_property
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gramlet.engine.arrays import Floats, Ids, Number, aligned_zeros
-from gramlet.engine.jit import kernel
+from gramlet.engine.arrays import Floats, Ids, Number
+from gramlet.engine.jit import inline, kernel
 from gramlet.engine.simd import (
     LANES,
+    add,
     lanes_at_least,
     load,
+    load_bytes,
     load_first,
     multiply,
     multiply_add,
-    prefetch,
+    padded,
     splat,
     total,
     trailing_zeros,
 )
-from gramlet.engine.threads import in_threads, spans, thread_count
+from gramlet.engine.threads import spans
 from gramlet.errors import check_number
 from gramlet.models.quantization import row_norms
 from gramlet.models.ranking import Best, new_best, offer, sort_best
@@ -26,7 +31,8 @@ from gramlet.models.tables import padded_copy
 from gramlet.text.texts import Texts
 
 _SCORES = 1 << 22
-_THREAD_VALUES = 1 << 21
+_FEW = 4
+_QUERIES_BEFORE_SKETCH = 8
 
 
 def unit_rows(matrix: Floats) -> Floats:
@@ -34,76 +40,147 @@ def unit_rows(matrix: Floats) -> Floats:
     return np.divide(matrix, np.maximum(row_norms(matrix), 1e-30)[:, None], dtype=np.float32)
 
 
-def nearest(
-    matrix: Floats, names: Texts, queries: Floats, k: int, excluded: list[list[int]]
-) -> list[list[tuple[str, float]]]:
-    """Return for each query up to `k` (name, cosine) pairs, best first, less its `excluded` rows.
+def read_only(matrix: Floats) -> Floats:
+    """Return a view that cannot be changed, and so cannot leave a `Search` out of date."""
+    view = matrix.view()
+    view.flags.writeable = False
+    return view
 
-    A query of zeros has no direction, and so no neighbours.
+
+class _Sketch(NamedTuple):
+    """Unit rows rounded to multiples of `steps`, in blocks of sixteen stored column by column."""
+
+    codes: NDArray[np.int8]
+    steps: Floats
+
+
+class Search:
+    """Named rows, ready for queries.
+
+    A batch is one matrix product. A lone query is limited by how fast memory is read, so once they
+    prove common it scans a sketch a quarter the size, and scores in full only rows that could win.
     """
-    check_number("k", k, 1, 2**31, whole=True)
-    if not len(queries):
-        return []
-    queries, wanted = unit_rows(queries), min(k + max(map(len, excluded)), len(matrix))
-    rows, values = np.full((len(queries), wanted), -1, np.int32), np.zeros((len(queries), wanted))
 
-    # One pass finds the rows' lengths and scores the first query. BLAS takes any others.
-    first, inverses = np.empty((1, len(matrix)), np.float32), aligned_zeros(len(matrix) + LANES)
-    query, best = padded_copy(queries[:1])[0], new_best(wanted)
+    def __init__(self, matrix: Floats, names: Texts) -> None:
+        self._matrix, self._names, self._asked = matrix, names, 0
+        self._inverses = np.zeros(padded(len(matrix)), np.float32)
+        self._inverses[: len(matrix)] = 1 / np.maximum(row_norms(matrix), 1e-30)
 
-    def measure(_: int, span: tuple[int, int]) -> None:
-        part = slice(*span)
-        _measure(matrix[part], query, first[0, part], inverses[part])
+    @cached_property
+    def _sketch(self) -> _Sketch:
+        rows, dim = len(self._inverses), self._matrix.shape[1]
+        sketch = _Sketch(
+            np.zeros((rows // LANES, -(-dim // 4) * 4, LANES), np.int8), np.zeros(rows, np.float32)
+        )
+        _draw_sketch(self._matrix, self._inverses, sketch)
+        return sketch
 
-    in_threads(
-        measure, spans(len(matrix), 1 + _THREAD_VALUES // matrix.shape[1]), thread_count(None)
-    )
-    _keep_best(first, inverses, best, rows[:1], values[:1])
-    for start, stop in spans(len(queries) - 1, max(_SCORES // len(matrix), 64)):
-        block = slice(start + 1, stop + 1)
-        _keep_best(queries[block] @ matrix.T, inverses, best, rows[block], values[block])
+    def nearest(
+        self, queries: Floats, k: int, excluded: list[list[int]]
+    ) -> list[list[tuple[str, float]]]:
+        """Return up to `k` (name, cosine) pairs a query, best first, less its `excluded` rows.
 
-    kept = (rows >= 0) & queries.any(axis=1, keepdims=True)
-    for query, left_out in enumerate(excluded):
-        for row in left_out:
-            kept[query] &= rows[query] != row
-    kept &= kept.cumsum(axis=1) <= k
-    pairs = zip(
-        names.take(rows[kept]).strings(), np.clip(values[kept], -1, 1).tolist(), strict=True
-    )
-    return [list(islice(pairs, count)) for count in kept.sum(axis=1).tolist()]
-
-
-@kernel
-def _measure(matrix: Floats, query: Floats, products: Floats, inverses: Floats) -> None:
-    dim = matrix.shape[1]
-    for row in range(len(matrix)):
-        product = squares = splat(0)
-        for column in range(0, dim, LANES):
-            at = row * dim + column
-            prefetch(matrix, at + 64 * LANES)
-            piece = (
-                load(matrix, at) if column + LANES <= dim else load_first(matrix, at, dim - column)
+        A query of zeros has no direction, and so no neighbours.
+        """
+        check_number("k", k, 1, 2**31, whole=True)
+        matrix, queries = self._matrix, unit_rows(queries)
+        wanted = min(k + max(map(len, excluded), default=0), len(matrix))
+        shape, best = (len(queries), wanted), new_best(wanted)
+        rows, values = np.full(shape, -1, np.int32), np.zeros(shape)
+        self._asked += 1
+        if 0 < len(queries) <= _FEW and self._asked > _QUERIES_BEFORE_SKETCH:
+            _scan_sketch(
+                self._sketch, matrix, self._inverses, padded_copy(queries), best, rows, values
             )
-            product = multiply_add(piece, load(query, column), product)
-            squares = multiply_add(piece, piece, squares)
-        products[row] = total(product)
-        inverses[row] = np.float32(1) / max(np.sqrt(total(squares)), np.float32(1e-30))
+        else:
+            for span in spans(len(queries), max(_SCORES // len(matrix), 64)):
+                block = slice(*span)
+                _scan_products(
+                    queries[block] @ matrix.T, self._inverses, best, rows[block], values[block]
+                )
+
+        kept = (rows >= 0) & queries.any(axis=1, keepdims=True)
+        for query, left_out in enumerate(excluded):
+            for row in left_out:
+                kept[query] &= rows[query] != row
+        kept &= kept.cumsum(axis=1) <= k
+        pairs = zip(self._names.take(rows[kept]).strings(), values[kept].tolist(), strict=True)
+        return [list(islice(pairs, count)) for count in kept.sum(axis=1).tolist()]
 
 
 @kernel
-def _keep_best(products: Floats, inverses: Floats, best: Best, rows: Ids, values: Number) -> None:
+def _draw_sketch(matrix: Floats, inverses: Floats, sketch: _Sketch) -> None:
+    for row in range(len(matrix)):
+        largest = np.float32(1e-30)
+        for value in matrix[row]:
+            largest = max(largest, abs(value))
+        sketch.steps[row], factor = largest * inverses[row] / 127, np.float32(127) / largest
+        for column in range(matrix.shape[1]):
+            sketch.codes[row // LANES, column, row % LANES] = np.rint(matrix[row, column] * factor)
+
+
+@kernel
+def _scan_sketch(
+    sketch: _Sketch,
+    matrix: Floats,
+    inverses: Floats,
+    queries: Floats,
+    best: Best,
+    rows: Ids,
+    values: Any,
+) -> None:
+    k, dim = rows.shape[1], matrix.shape[1]
+    for number in range(len(rows)):
+        query, count, bar = queries[number], 0, np.float32(-np.inf)
+        slack = np.float32(0)  # Rounding moved each value by half a step at most.
+        for value in query:
+            slack += np.float32(0.501) * abs(value)
+        for first in range(0, len(matrix), LANES):
+            a, b, c, d = splat(slack), splat(0), splat(0), splat(0)
+            codes = sketch.codes[first // LANES]
+            for column in range(0, len(codes), 4):
+                at, weights = column * LANES, query[np.uint64(column) :]
+                a = multiply_add(splat(weights[0]), load_bytes(codes, at), a)
+                b = multiply_add(splat(weights[1]), load_bytes(codes, at + LANES), b)
+                c = multiply_add(splat(weights[2]), load_bytes(codes, at + 2 * LANES), c)
+                d = multiply_add(splat(weights[3]), load_bytes(codes, at + 3 * LANES), d)
+            ceilings = multiply(add(add(a, b), add(c, d)), load(sketch.steps, first))
+            lanes = lanes_at_least(ceilings, splat(bar))
+            while lanes and first + trailing_zeros(lanes) < len(matrix):
+                row, lanes = first + trailing_zeros(lanes), lanes & lanes - 1
+                product = splat(0)
+                for column in range(0, dim, LANES):
+                    piece = load_first(matrix, row * dim + column, dim - column)
+                    product = multiply_add(piece, load(query, column), product)
+                count, bar = _offer(best, count, k, row, total(product) * inverses[row])
+        _report(best, count, rows[number], values[number])
+
+
+@kernel
+def _scan_products(products: Floats, inverses: Floats, best: Best, rows: Ids, values: Any) -> None:
     k, size = rows.shape[1], products.shape[1]
-    for query in range(len(rows)):
-        count, bar, scores = 0, np.float32(-np.inf), products[query]
-        for at in range(0, size, LANES):
-            cosines = multiply(load_first(scores, at, min(size - at, LANES)), load(inverses, at))
+    for number in range(len(rows)):
+        count, bar, scores = 0, np.float32(-np.inf), products[number]
+        for first in range(0, size, LANES):
+            cosines = multiply(
+                load_first(scores, first, min(size - first, LANES)), load(inverses, first)
+            )
             lanes = lanes_at_least(cosines, splat(bar))
-            while lanes and at + trailing_zeros(lanes) < size:
-                row, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
-                count = offer(best, count, k, row, np.float64(scores[row] * inverses[row]))
-                if count == k:
-                    bar = np.float32(best.values[0])
-        sort_best(best, count)
-        for place in range(count):
-            rows[query, place], values[query, place] = best.targets[place], best.values[place]
+            while lanes and first + trailing_zeros(lanes) < size:
+                row, lanes = first + trailing_zeros(lanes), lanes & lanes - 1
+                count, bar = _offer(best, count, k, row, scores[row] * inverses[row])
+        _report(best, count, rows[number], values[number])
+
+
+@inline
+def _offer(best: Best, count: int, k: int, row: Number, cosine: Number) -> tuple[int, Number]:
+    """Return the number of rows held, and the cosine that another must reach."""
+    count = offer(best, count, k, row, np.float64(cosine))
+    return count, np.float32(best.values[0] if count == k else -np.inf)
+
+
+@inline
+def _report(best: Best, count: int, rows: Ids, values: Any) -> None:
+    sort_best(best, count)
+    for place in range(count):
+        rows[place], values[place] = best.targets[place], min(max(best.values[place], -1), 1)

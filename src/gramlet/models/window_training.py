@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from gramlet.text.corpus import END_ID, Corpus
 from gramlet.text.vocabulary import Vocabulary
 
 _ROUND_TOKENS = 1 << 28
-_BORROWED_ROWS = 512
+_BORROWED_ROWS = 128
 _PIECE_WORK = 1 << 24  # tokens times columns times rows
 
 
@@ -159,11 +160,10 @@ def train_rounds(
         order = shuffled(passages, size, np.random.default_rng([settings.seed, epoch]))
         order = np.array_split(order, parts)[part]
         generator = np.random.default_rng([settings.seed, epoch, part + 1])
-        progress = (number + np.array([0, 1])) / (settings.epochs * parts)
-        rates = settings.learning_rate * np.maximum(1 - progress, LAST_RATE)
+        rate = partial(_rate, settings.learning_rate, number, settings.epochs * parts)
 
         loss, count = _train_round(
-            task, stream, order, offsets_of(lengths[order]), rates, threads, generator, advance
+            task, stream, order, offsets_of(lengths[order]), rate, threads, generator, advance
         )
         # An untrained model loses under one for each decision.
         if not (math.isfinite(loss) and loss <= 10 * (task.teaching.negatives + 30) * count):
@@ -175,12 +175,20 @@ def train_rounds(
         yield Round(number + 1, losses, predictions)
 
 
+def _rate(start: float, number: int, rounds: int, done: float) -> float:
+    """Return the learning rate when a share of a round is `done`.
+
+    It falls along a parabola. A straight line, as in word2vec, learns less at the usual rates.
+    """
+    return float(start * max(1 - ((number + done) / rounds) ** 2, LAST_RATE))
+
+
 def _train_round(
     task: Task,
     stream: Stream,
     order: Ints,
     tokens: Ints,
-    rates: np.typing.NDArray[np.float64],
+    rate: Callable[[float], float],
     threads: int,
     generator: np.random.Generator,
     advance: Callable[[float], None],
@@ -189,7 +197,7 @@ def _train_round(
     results: list[tuple[float, int]] = []
 
     def work(thread: int, span: tuple[int, int]) -> None:
-        first, last = np.interp(tokens[list(span)], (0, tokens[-1]), rates).tolist()
+        first, last = (rate(tokens[end] / max(tokens[-1], 1)) for end in span)
         results.append(
             train_passages(task, desks[thread], stream, order[slice(*span)], first, last)
         )

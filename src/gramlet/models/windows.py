@@ -15,7 +15,7 @@ import numpy as np
 from gramlet.engine.arrays import Floats, Hashes, Ids, Ints, Number, Words64, aligned_zeros
 from gramlet.engine.jit import inline, kernel
 from gramlet.engine.random import mix, random_below, random_bits, random_state
-from gramlet.engine.simd import prefetch
+from gramlet.engine.simd import LANES, add, load, multiply, prefetch, splat, store
 from gramlet.models.decisions import (
     Decisions,
     Teaching,
@@ -289,12 +289,18 @@ def _predict(
     share = np.float32(1) / np.float32(len(inputs))
     separate, step = task.pooling == SEPARATE, width * (task.pooling == CONCATENATED)
     if not separate:
-        clear(pooled)
         clear(gradient)
+    if step:
+        clear(pooled)
         for place in range(len(inputs)):
             if inputs[place] >= 0:
-                weight = share if task.pooling == MEAN else np.float32(1)
-                add_scaled(pooled[place * step :][:width], weight, ring[inputs[place]])
+                assign(pooled[place * step :][:width], ring[inputs[place]])
+    elif not separate:
+        for column in range(0, width, LANES):
+            summed = splat(0)
+            for row in inputs:
+                summed = add(summed, load(ring, row * width + column))
+            store(pooled, column, multiply(summed, splat(share if task.pooling == MEAN else 1)))
 
     source, sink, rows = (
         (ring, ring, inputs) if separate else (desk.pooled, desk.gradient, desk.inputs[:1])

@@ -2,11 +2,11 @@ import gzip
 
 import numpy as np
 import pytest
-from support import data_file, examples, in_fasttext, needs_fasttext, write_lines
+from support import data_file, examples, in_fasttext, needs, write_lines
 
-from gramlet import Classifier, InputError, load
+from gramlet import Classifier, load
 
-pytestmark = needs_fasttext
+pytestmark = needs("fasttext")
 
 TOPICS = {f"t{n}": [f"w{n}", f"mot{n}é", f"词{n}"] for n in range(300)}
 TEXTS = [
@@ -107,8 +107,3 @@ def test_the_language_identifier():
     texts = [line.split(" ", 1)[1] for line in lines.split("\n")[:-1:20]]
     # fastText adds 1e-5 at each level of the tree, and this one is a dozen deep.
     assert_same_answers(data_file("models/fasttext/lid.176.ftz"), texts, tolerance=1.5e-4)
-
-
-def test_word_vectors_are_not_a_classifier():
-    with pytest.raises(InputError, match="word vectors"):
-        load(data_file("models/fasttext/lee_fasttext.bin"))

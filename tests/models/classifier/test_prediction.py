@@ -102,7 +102,7 @@ def test_every_label_gets_a_distinct_probability_within_bounds(loss):
 
 
 def test_a_threshold_makes_ragged_rows(model):
-    rows = model.predict_batch(["apple melon", "", "apple iron"], k=-1, threshold=0.01)
+    rows = model.predict_batch(["apple melon", "", "apple iron"], k=2, threshold=0.01)
     assert [len(row) for row in rows] == [1, 0, 2]
 
 

@@ -82,9 +82,10 @@ def test_what_would_iterate_wrongly_is_refused(texts):
         strings(texts)
 
 
-def test_a_tokenized_text_is_refused():
+def test_a_list_of_tokens_is_a_text_and_any_other_list_is_refused():
+    assert strings(["a", ["b", "c"]]) == ["a", "b c"]
     with pytest.raises(InputError, match="row 2: a text must be a string"):
-        strings(["a", ["b", "c"]])
+        strings(["a", ["b", 3]])
 
 
 @any_column

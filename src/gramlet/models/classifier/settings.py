@@ -69,7 +69,7 @@ class ClassifierSettings(TrainingSettings):
     class_weights: Mapping[str, float] | str | None = None
     """balanced, or weights for some labels, such as spam=5,other=0.5."""
     pretrained: str | os.PathLike[str] | None = None
-    """Word vectors to start from: a .vec file, or fastText's .bin."""
+    """Word vectors to start from, in any format that gramlet reads."""
     patience: int = 3
     """With validation data, stop after this many epochs with no gain."""
     threads: int | None = None

@@ -16,7 +16,7 @@ from gramlet.models.documents import storage
 from gramlet.models.documents.inference import Inferrer
 from gramlet.models.documents.parameters import DocumentParameters
 from gramlet.models.documents.settings import FORMATS, DocumentSettings
-from gramlet.models.neighbours import nearest
+from gramlet.models.neighbours import Search, read_only
 from gramlet.models.sharing import Stored
 from gramlet.models.words.model import Neighbours, WordVectors
 from gramlet.models.words.parameters import WordParameters
@@ -63,7 +63,7 @@ class DocumentVectors(Stored):
 
     @property
     def vectors(self) -> Floats:
-        return self.parameters.vectors
+        return read_only(self.parameters.vectors)
 
     @property
     def dim(self) -> int:
@@ -93,9 +93,7 @@ class DocumentVectors(Stored):
         parameters = self.parameters
         if not len(table := parameters.parts[-1].words):
             raise InputError("dbow trains no word vectors unless it is given --train-words")
-        return WordVectors(
-            WordParameters(parameters.features, table.copy(), parameters.settings.dim)
-        )
+        return WordVectors(WordParameters(parameters.features, table, parameters.settings.dim))
 
     @cached_property
     def _inferrer(self) -> Inferrer:
@@ -117,15 +115,16 @@ class DocumentVectors(Stored):
 
     def similar_batch(self, texts: Iterable[str], k: int = 10) -> list[Neighbours]:
         queries = self.embed(texts)
-        return self._nearest(queries, k, [[]] * len(queries))
+        return self._search.nearest(queries, k, [[]] * len(queries))
 
     def similar_to(self, documents: Iterable[str | int], k: int = 10) -> list[Neighbours]:
         """Return the `k` nearest others to each of these training documents."""
         numbers = self._numbers([documents] if isinstance(documents, str | int) else documents)
-        return self._nearest(self.vectors[numbers], k, [[number] for number in numbers])
+        return self._search.nearest(self.vectors[numbers], k, [[number] for number in numbers])
 
-    def _nearest(self, queries: Floats, k: int, excluded: list[list[int]]) -> list[Neighbours]:
-        return nearest(self.vectors, self.parameters.ids.texts, queries, k, excluded)
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.parameters.vectors, self.parameters.ids.texts)
 
     def save(self, path: FilePath) -> None:
         """Write the model; or for `.vec` and `.w2v`, only the ids and their vectors."""

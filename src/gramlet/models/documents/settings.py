@@ -15,12 +15,10 @@ _DEFAULTS: dict[str, Any] = {
     "tokenizer": "unicode",
     "loss": "sampled",
     "dim": 100,
-    "epochs": 20,
     "learning_rate": 0.025,
     "window": 5,
     "negatives": 5,
     "negative_power": 0.75,
-    "subsample": 1e-4,
     "min_count": 2,
 }
 

@@ -37,6 +37,7 @@ def restore(file: ModelFile) -> DocumentParameters:
         settings: Completed = DocumentSettings(**record.get("settings", {})).completed()
     except (InputError, TypeError) as error:
         raise DamagedError(str(error)) from error
+    require(settings.epochs and settings.subsample is not None, "its settings are incomplete")
     parts = []
     for method in settings.parts():
         shapes = zip(Part._fields, part_shapes(method, settings, len(features.words)), strict=True)

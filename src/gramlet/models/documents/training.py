@@ -68,6 +68,7 @@ def train(
     elif earlier:
         words = earlier.features.words.merged(words).by_count()
     check_trainable(corpus, words, settings.min_count, source_name(source))
+    settings = settings.sized_for(len(corpus.ids), fewest_epochs=10)
     features, counts = Features(tokenizer, words, None, 1, 0, "mean"), counts_in(corpus, words)
     stream = new_stream(corpus, words, counts, settings.subsample, owners)
 

@@ -15,7 +15,7 @@ from gramlet.formats.files import Origin
 from gramlet.formats.matrices import Quantized
 from gramlet.formats.suffixes import output_format
 from gramlet.formats.word2vec import VectorsFile, write_vectors
-from gramlet.models.neighbours import nearest, unit_rows
+from gramlet.models.neighbours import Search, read_only, unit_rows
 from gramlet.models.settings import CompressionSettings
 from gramlet.models.sharing import Stored
 from gramlet.models.stored_features import features_info
@@ -89,9 +89,17 @@ class WordVectors(Stored):
     def dim(self) -> int:
         return self.parameters.dim
 
-    @cached_property
+    @property
     def vectors(self) -> Floats:
-        """A row for each of `words`. Queries see any change that is made to it in place."""
+        """A row for each of `words`, read-only. To change them, give a copy to `from_arrays`."""
+        return read_only(self._vectors)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self._vectors, self.parameters.features.words.texts)
+
+    @cached_property
+    def _vectors(self) -> Floats:
         parameters, words = self.parameters, self.parameters.features.words
         table = parameters.table
         if parameters.rows_are_vectors and not isinstance(table, Quantized):
@@ -119,8 +127,8 @@ class WordVectors(Stored):
     def __getitem__(self, word: str) -> Floats:
         """Return a word's vector: from its subwords if it is unknown, or else `KeyError`."""
         number = self._numbers.get(word)
-        if number is not None and (self.parameters.rows_are_vectors or "vectors" in vars(self)):
-            return np.array(self.vectors[number])
+        if number is not None and (self.parameters.rows_are_vectors or "_vectors" in vars(self)):
+            return np.array(self._vectors[number])
         return np.array(self._look_up([word])[0][0])
 
     def _spelt(self, word: str) -> str:
@@ -139,8 +147,6 @@ class WordVectors(Stored):
             )
             numbers = vocabulary.ids(texts)
         vectors = self._embedder.words(texts)
-        if "vectors" in vars(self):
-            vectors[numbers >= 0] = self.vectors[numbers[numbers >= 0]]
         for missing in np.flatnonzero((numbers < 0) & ~vectors.any(axis=1)).tolist():
             raise unknown(words[missing], self.words)
         return vectors, numbers.tolist()
@@ -154,7 +160,7 @@ class WordVectors(Stored):
                 batch.offsets[-1] - batch.offsets[0] > 6 * len(self)
                 and not self.parameters.rows_are_vectors
             )
-            known = self.vectors if many or "vectors" in vars(self) else None
+            known = self._vectors if many or "_vectors" in vars(self) else None
             rows.append(self._embedder.texts(batch, known, thread_count(threads)))
         return np.concatenate([np.empty((0, self.dim), np.float32), *rows])
 
@@ -178,14 +184,14 @@ class WordVectors(Stored):
         return self._nearest([([b, c], [a]) for a, b, c in questions], k)
 
     def _nearest(self, queries: list[tuple[list[str], list[str]]], k: int) -> list[Neighbours]:
-        if not all(plus or minus for plus, minus in queries):
-            raise InputError("name at least one word to find the neighbours of")
         vectors, numbers = self._look_up([word for plus, minus in queries for word in plus + minus])
         signs = [sign for plus, minus in queries for sign in [1] * len(plus) + [-1] * len(minus)]
         ends = np.cumsum([0, *(len(plus) + len(minus) for plus, minus in queries)])
-        sums = np.add.reduceat(unit_rows(vectors) * np.array(signs, np.float32)[:, None], ends[:-1])
+        sums = np.zeros((len(queries), self.dim), np.float32)
+        owners = np.repeat(np.arange(len(queries)), np.diff(ends))
+        np.add.at(sums, owners, unit_rows(vectors) * np.array(signs, np.float32)[:, None])
         excluded = [numbers[start:stop] for start, stop in pairwise(ends)]
-        return nearest(self.vectors, self.parameters.features.words.texts, sums, k, excluded)
+        return self._search.nearest(sums, k, excluded)
 
     def similarity(self, first: str, second: str) -> float:
         """Return the cosine of two words."""
@@ -217,7 +223,7 @@ class WordVectors(Stored):
         """Return quantised vectors. `settings` are the fields of `CompressionSettings`."""
         from gramlet.models.words.compression import compress
 
-        return type(self)(compress(self.parameters, self.vectors, CompressionSettings(**settings)))
+        return type(self)(compress(self.parameters, self._vectors, CompressionSettings(**settings)))
 
     def save(self, path: FilePath) -> None:
         """Write the format that the extension names: `.bin`, `.vec`, `.w2v`, `.glove`, or ours.
@@ -225,19 +231,13 @@ class WordVectors(Stored):
         Only ours holds the tokenizer and phrases, and only that and `.bin` hold subwords.
         """
         suffix, parameters = output_format(path, storage.KIND, FORMATS), self.parameters
-        if (
-            "vectors" in vars(self)
-            and parameters.rows_are_vectors
-            and not isinstance(parameters.table, Quantized)
-        ):
-            parameters.table[: len(self), : self.dim] = self.vectors  # They may have been changed.
         if suffix == ".gramlet":
             storage.save_native(parameters, path)
             self._origin = Origin.of(path)
         elif suffix == ".bin":
             storage.save_fasttext(parameters, path)
         else:
-            file = VectorsFile(parameters.features.words.texts, self.vectors)
+            file = VectorsFile(parameters.features.words.texts, self._vectors)
             write_vectors(file, path, binary=suffix == ".w2v", sizes=suffix != ".glove")
 
     def info(self) -> dict[str, Any]:

@@ -20,12 +20,10 @@ _DEFAULTS: dict[str, Any] = {
     "tokenizer": "unicode",
     "loss": "sampled",
     "dim": 100,
-    "epochs": 5,
-    "learning_rate": 0.05,
+    "learning_rate": 0.04,
     "window": 5,
     "negatives": 5,
     "negative_power": 0.75,
-    "subsample": 1e-4,
     "min_count": 5,
     "subwords": (3, 6),
     "buckets": 2_000_000,
@@ -41,19 +39,19 @@ class WindowSettings(TrainingSettings):
     dim: int | None = None
     """The length of a vector. Default: 100."""
     epochs: int | None = None
-    """Passes over the text."""
+    """Passes over the text. Default: more, the less text there is."""
     learning_rate: float | None = None
-    """The rate at the start. It falls to zero."""
+    """The rate at the start. It falls to zero. Default: 0.04, or 0.025 for documents."""
     window: int | None = None
     """The most words on each side that are context. Default: 5."""
     negatives: int | None = None
-    """Wrong words drawn for each right one."""
+    """Wrong words drawn for each right one. Default: 5."""
     negative_power: float | None = None
     """Negatives are drawn by their count to this power. Default: 0.75."""
     subsample: float | None = None
-    """Words commoner than this share are often passed over; 0 for none. Default: 0.0001."""
+    """Words commoner than this share are often passed over; 0 for none."""
     min_count: int | None = None
-    """How often a word must occur to get a vector."""
+    """How often a word must occur to get a vector. Default: 5, or 2 for documents."""
     threads: int | None = None
     """Default: all cores. One thread and one seed always give the same model."""
     seed: int = 0
@@ -62,9 +60,15 @@ class WindowSettings(TrainingSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("loss", self.loss, get_args(Loss))
-        self._settle_learning_rate(10, 0.05)
+        self._settle_learning_rate(10, 0.025)
         if self.loss == "hierarchical" and (self.negatives or self.negative_power):
             raise InputError("the hierarchical loss draws no negatives; leave their settings out")
+
+    def sized_for(self, tokens: int, fewest_epochs: int) -> Self:
+        """Return these settings with the defaults that depend on the size of the corpus."""
+        epochs = min(max(round(fewest_epochs * 10**7 / tokens), fewest_epochs), 40)
+        # The usual 0.0001 would pass over nearly every word of a small corpus.
+        return self.filled_from({"epochs": epochs, "subsample": min(max(50 / tokens, 1e-4), 1e-2)})
 
     def with_defaults(self, defaults: dict[str, Any]) -> Self:
         unused = ("negatives", "negative_power") * (self.loss == "hierarchical")

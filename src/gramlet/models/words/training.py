@@ -80,6 +80,7 @@ def train(
 
     features = _features(corpus, tokenizer, settings, earlier)
     check_trainable(corpus, features.words, settings.min_count, name)
+    settings = settings.sized_for(len(corpus.ids), fewest_epochs=5)
     start = replace(_initial(features, settings, earlier), phrases=phrases)
     return _fit(start, corpus, settings, on_epoch)
 

@@ -1,0 +1,132 @@
+import pickle
+import random
+
+import numpy as np
+import pytest
+from support import TOPICS, fnv, topic_texts
+
+from gramlet import InputError, WordVectors, load
+
+WORDS = [f"word{n}" for n in range(500)]
+
+
+@pytest.fixture
+def plain():
+    return WordVectors.from_arrays(WORDS, np.random.default_rng(0).normal(size=(500, 21)))
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return WordVectors.train(
+        topic_texts()[0], dim=12, epochs=3, subwords="3-4", subsample=0, threads=1
+    )
+
+
+def unit(rows):
+    return rows / np.linalg.norm(rows, axis=-1, keepdims=True)
+
+
+def test_neighbours_match_numpy(plain):
+    units = unit(plain.vectors)
+    cosines = units @ unit(units[1] + units[2] - units[0])
+    order = [row for row in np.argsort(-cosines) if row > 2][:7]
+    expected = [(WORDS[row], pytest.approx(cosines[row], abs=1e-5)) for row in order]
+    assert (
+        plain.similar(WORDS[1:3], 7, minus=WORDS[0]) == plain.analogy(*WORDS[:3], k=7) == expected
+    )
+    assert plain.analogy_batch([WORDS[3:6], WORDS[:3]], k=7)[1] == expected
+
+
+def test_a_batch_returns_what_a_loop_would(plain):
+    for word, answers in zip(WORDS, plain.similar_batch(WORDS, k=3), strict=True):
+        assert dict(answers) == pytest.approx(dict(plain.similar(word, k=3)), abs=1e-6)
+    assert plain.similar_batch([]) == []
+    assert len(plain.similar("word0", k=9999)) == 499
+
+
+def test_vectors_cannot_change_behind_the_neighbours_back(plain):
+    plain.similar("word0")
+    with pytest.raises(ValueError, match="read-only"):
+        plain.vectors[9] = 0
+    changed = plain.vectors.copy()
+    changed[9] = 1e-3 * changed[0]
+    assert WordVectors.from_arrays(WORDS, changed).similar("word0", 1) == [
+        ("word9", pytest.approx(1))
+    ]
+
+
+def test_a_text_is_the_mean_of_its_known_words(plain):
+    vectors = plain.embed(["word1 unheard word2 word1", "word3", "", "unheard"])
+    np.testing.assert_allclose(vectors[0], plain.vectors[[1, 2, 1]].mean(axis=0), atol=1e-6)
+    assert (vectors[1] == plain["word3"]).all()
+    assert not vectors[2:].any()
+
+
+def test_a_word_is_the_mean_of_its_rows(trained):
+    features, table = trained.parameters.features, trained.parameters.table[:, :12]
+    rows = dict(zip(features.listed.tolist(), table[len(trained) :], strict=True))
+    assert trained.subwords("Zinc") == ["<zi", "<zin", "zin", "zinc", "inc", "inc>", "nc>"]
+    for word in "zinc", "zincs":
+        parts = [
+            rows.get(fnv(part) % features.buckets, np.zeros(12)) for part in trained.subwords(word)
+        ]
+        own = [table[trained.words.index(word)]] if word in trained else []
+        np.testing.assert_allclose(trained[word], np.mean(parts + own, axis=0), atol=1e-6)
+
+
+def test_texts_embed_alike_before_and_after_all_words_are_composed(trained):
+    texts, fresh = ["zinc zincs apple", "Apple, melon"], WordVectors(trained.parameters)
+    np.testing.assert_allclose(fresh.embed(texts), fresh.embed(texts * 500)[:2], atol=1e-6)
+
+
+def test_words_are_looked_up_as_the_tokenizer_spells_them(trained):
+    assert "Fußball" in trained
+    assert (trained["APPLE"] == trained["apple"]).all()
+    assert "apple" not in dict(trained.similar("APPLE"))
+
+
+def test_the_odd_one_out(trained):
+    assert trained.odd_one_out(["apple", "judo", "melon", "grape"]) == "judo"
+    assert trained.similarity("apple", "melon") > trained.similarity("apple", "judo")
+    with pytest.raises(InputError, match="at least three"):
+        trained.odd_one_out(["apple", "judo"])
+
+
+def test_an_unknown_word_gets_near_spellings(plain, trained):
+    with pytest.raises(KeyError, match="no word 'wrod123'; did you mean 'word123'"):
+        plain.similar("wrod123")
+    with pytest.raises(InputError, match=r"no word 'жжж'$"):
+        trained["жжж"]
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_rows": 60}, {"max_size": 17_000}])
+def test_compressed_vectors_keep_their_neighbours(trained, limit, tmp_path):
+    trained.compress(**limit).save(path := tmp_path / "a")
+    small = pickle.loads(pickle.dumps(load(path)))
+    assert small.info()["quantized"]
+    assert small.parameters.features.rows <= limit.get("max_rows", 10**9)
+    assert path.stat().st_size <= limit.get("max_size", 10**9)
+    assert (unit(small.vectors) * unit(trained.vectors)).sum(axis=1).min() > 0.99
+    assert limit or small.similar("bananna", 1)[0][0] in TOPICS["fruit"]
+
+
+@pytest.mark.parametrize("name", ["a.gramlet", "a.bin", "a.vec", "a.w2v"])
+def test_a_damaged_file_is_refused_or_harmless(name, tmp_path):
+    WordVectors.train(topic_texts(200)[0], dim=3, epochs=1, buckets=99, phrases=[1]).save(
+        tmp_path / name
+    )
+    rng, whole, refused = random.Random(0), (tmp_path / name).read_bytes(), 0
+    for _ in range(150):
+        data = bytearray(whole)
+        data[rng.randrange(min(len(data), rng.choice([100, 2000, 10**9])))] = rng.choice(
+            b"\0\x01\x7f\xff9- \n"
+        )
+        (tmp_path / "damaged").write_bytes(
+            data[: rng.choice([None, None, rng.randrange(len(data))])]
+        )
+        try:
+            model = load(tmp_path / "damaged")
+            assert model.embed(["apple unheard"]).shape == (1, model.dim)
+        except InputError:
+            refused += 1
+    assert refused > 30
