@@ -105,7 +105,7 @@ def test_documents_with_ids_from_a_column(gramlet, tmp_path):
         ("similar model apple", "cannot find neighbours"),
         ("predict words", "cannot predict labels"),
         ("analogy words a b", "needs three words"),
-        ("evaluate words text.txt", "text.txt, line 2"),
+        ("evaluate words text.txt", "text.txt, line 1"),
         ("evaluate words text.txt --threshold 0.5", "--threshold does not apply"),
         ("evaluate model train.txt --task analogy", "cannot be evaluated on analogy"),
         ("compress words text.txt -o small", "leave out the data"),
@@ -117,3 +117,9 @@ def test_documents_with_ids_from_a_column(gramlet, tmp_path):
 )
 def test_a_mistake_gets_one_line(gramlet, line, message):
     assert message in gramlet(line, fails=True)
+
+
+def test_a_bad_query_is_named_by_its_line(gramlet):
+    assert "line 3: an analogy needs" in gramlet(
+        "analogy words", stdin="apple melon iron\n\niron", fails=True
+    )

@@ -105,3 +105,9 @@ def test_a_malformed_line_is_named(task, text, vectors, tmp_path):
     (tmp_path / "file").write_text(text)
     with pytest.raises(InputError, match="file, line 2: expected"):
         task(vectors, tmp_path / "file")
+
+
+def test_a_bad_first_line_is_not_taken_for_a_header(tmp_path):
+    (tmp_path / "pairs").write_text("a b n/a\nc d 2\n")
+    with pytest.raises(InputError, match="line 1"):
+        read_pairs(tmp_path / "pairs", "utf-8")

@@ -1,6 +1,6 @@
 """Commands that ask vectors about words and documents."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -40,9 +40,12 @@ def similar(
     elif words or minus:
         _write_neighbours([vectors.similar(words, k, minus=minus)], json, listed=True)
     else:
-        for lines in _input_lines():
-            queries = lines if of_documents else [line.split() for line in lines]
-            _write_neighbours(vectors.similar_batch(queries, k), json)
+        _answer_input(
+            lambda lines: _write_neighbours(
+                vectors.similar_batch(lines if of_documents else list(map(str.split, lines)), k),
+                json,
+            )
+        )
 
 
 def analogy(model: Model, /, *words: str, k: _Count = 10, json: Json = False) -> None:
@@ -52,11 +55,12 @@ def analogy(model: Model, /, *words: str, k: _Count = 10, json: Json = False) ->
         words: The three words. Default: three on each line of standard input.
     """
     vectors = load_as(model, "answer analogies", "analogy_batch")
-    for questions in _queries(words):
-        for question in questions:
-            if len(question) != 3:
-                raise InputError(f"an analogy needs three words, got {' '.join(question)!r}")
-        _write_neighbours(vectors.analogy_batch(questions, k), json, listed=bool(words))
+    if words:
+        _write_neighbours(vectors.analogy_batch([words], k), json, listed=True)
+    else:
+        _answer_input(
+            lambda lines: _write_neighbours(vectors.analogy_batch(map(str.split, lines), k), json)
+        )
 
 
 def odd_one_out(model: Model, /, *words: str, json: Json = False) -> None:
@@ -66,24 +70,29 @@ def odd_one_out(model: Model, /, *words: str, json: Json = False) -> None:
         words: Three or more. Default: a list on each line of standard input.
     """
     vectors = load_as(model, "compare words", "odd_one_out")
-    for lists in _queries(words):
-        for word in map(vectors.odd_one_out, lists):
-            if json:
-                write_json({"word": word})
-            else:
-                write(shown(word) + "\n")
+
+    def answer(lists: Iterable[Sequence[str]]) -> None:
+        for word in [vectors.odd_one_out(each) if each else "" for each in lists]:
+            write_json({"word": word}) if json else write(shown(word) + "\n")
+
+    answer([words]) if words else _answer_input(lambda lines: answer(map(str.split, lines)))
 
 
-def _input_lines() -> Iterator[list[str]]:
+def _answer_input(answer: Callable[[list[str]], None]) -> None:
+    """Answer standard input in batches. Lines before a bad one are answered, and it is named."""
     from gramlet.text.reading import read_texts
 
-    return (texts.strings() for texts in read_texts("-", DEFAULT_READING))
-
-
-def _queries(words: tuple[str, ...]) -> Iterable[list[list[str]]]:
-    return (
-        [[list(words)]] if words else ([line.split() for line in lines] for lines in _input_lines())
-    )
+    done = 0
+    for texts in read_texts("-", DEFAULT_READING):
+        try:
+            answer(lines := texts.strings())
+        except InputError:
+            for number, line in enumerate(lines, done + 1):
+                try:
+                    answer([line])
+                except InputError as error:
+                    raise InputError(f"standard input, line {number}: {error}") from None
+        done += texts.size
 
 
 def _write_neighbours(

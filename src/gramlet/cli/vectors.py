@@ -17,8 +17,6 @@ from gramlet.cli.options import (
     subwords_as_flagged,
 )
 from gramlet.cli.output import check_destination, save, shown, write, write_epoch
-from gramlet.formats.suffixes import output_format
-from gramlet.models.documents import settings as document_settings
 from gramlet.models.documents.settings import DocumentSettings
 from gramlet.models.words.settings import PhraseSettings, WordSettings
 
@@ -91,13 +89,13 @@ def documents(
         start_from: Document vectors to train further, with new documents.
     """
     require_files(files)
-    output_format(output, "document vectors", document_settings.FORMATS)
     check_destination(output, *files, settings.user_dictionary)
     model = gramlet.DocumentVectors.train(
         files,
         id_column=id_column,
         start_from=gramlet.load(start_from) if start_from else None,
         on_epoch=None if json else write_epoch,
+        for_file=output,
         **keywords(settings, reading),
     )
     save(model, output, json)

@@ -150,7 +150,7 @@ def _improve(
             divisor = multiply_add(x, half, splat(0.5 - _EPSILON))
             lanes |= lanes_at_least(product, multiply(divisor, splat(best[1])))
             while lanes and at + trailing_zeros(lanes) < len(spellings):
-                word, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
+                word, lanes = at + trailing_zeros(lanes), lanes & (lanes - 1)
                 spelling = spellings[word]
                 if spelling != asked[0] and spelling != asked[1] and spelling != asked[2]:
                     ratio = (1 + b[word]) * (1 + c[word]) / (2 + 2 * a[word] + 4 * _EPSILON)

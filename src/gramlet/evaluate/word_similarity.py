@@ -2,7 +2,9 @@
 
 import csv
 import math
+import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,6 +13,9 @@ from gramlet.evaluate.word_lists import MAX_WORDS, matcher, numbered_lines
 from gramlet.models.neighbours import unit_rows
 from gramlet.protocols import HasVocabulary
 from gramlet.text.sources.streams import FilePath, path_name
+
+_HEADER = re.compile(r"(score|sim|human|mean|rating|gold|related|value)\D*$", re.IGNORECASE)
+_SCORED = re.compile(r"[\s,;]\d+[.,]\d+$")
 
 
 @dataclass(frozen=True)
@@ -60,25 +65,27 @@ def word_similarity(
 
 
 def read_pairs(path: FilePath, encoding: str) -> list[tuple[str, str, float]]:
-    """Fields are separated by tabs, semicolons, commas or spaces. A header is passed over."""
-    pairs: list[tuple[str, str, float]] = []
-    for place, (number, line) in enumerate(numbered_lines(path, encoding)):
-        fields = line.split()
-        for separator in "\t;,":
-            if (
-                len(cells := next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-                > 2
-            ):
-                fields = [cell.strip() for cell in cells if cell.strip()]
-                break
+    """Fields are separated by tabs, semicolons, commas or spaces. A header may come first."""
+    lines = list(numbered_lines(path, encoding))
+    top = takewhile(lambda each: not _SCORED.search(each[1]), lines[:5])
+    start = max(
+        (place for place, (_, line) in enumerate(top, 1) if _HEADER.search(line)), default=0
+    )
+    pairs = []
+    for number, line in lines[start:]:
         try:
-            left, right, text = fields
+            left, right, text = _fields(line)
             if not math.isfinite(score := float(text.replace(",", "."))):
                 raise ValueError
         except ValueError:
-            if place or any(character.isdigit() for character in fields[-1][:1]):
-                message = f"expected two words and a score, got {line[:60]!r}"
-                raise InputError(f"{path_name(path)}, line {number}: {message}") from None
-        else:
-            pairs.append((left, right, score))
+            message = f"expected two words and a score, got {line[:60]!r}"
+            raise InputError(f"{path_name(path)}, line {number}: {message}") from None
+        pairs.append((left, right, score))
     return pairs
+
+
+def _fields(line: str) -> list[str]:
+    for separator in "\t;,":
+        if len(cells := next(csv.reader([line], delimiter=separator, skipinitialspace=True))) > 2:
+            return [cell.strip() for cell in cells if cell.strip()]
+    return line.split()

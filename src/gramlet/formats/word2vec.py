@@ -75,7 +75,7 @@ def _read_binary(data: Bytes, count: int, dim: int) -> VectorsFile:
     end = _unpack_records(data, vectors.view(np.uint8), bounds)
     require(end >= 0, f"it is too short for {count:,} vectors")
     require(not data[end : end + 64].tobytes().strip(), f"there is more after {count:,} vectors")
-    require(math.isfinite(vectors.sum(dtype=np.float64)), "some of its values are not numbers")
+    require(np.isfinite([vectors.min(), vectors.max()]).all(), "some of its values are not numbers")
     return VectorsFile(Texts(data, bounds).take(np.arange(0, 2 * count, 2)), vectors)
 
 
@@ -205,15 +205,21 @@ def _parse_digits(data: Bytes, at: Number, value: Number) -> tuple[Number, Numbe
     return value, at
 
 
-def write_vectors(file: VectorsFile, path: FilePath, *, binary: bool, sizes: bool) -> None:
-    """Write text, with the shortest numbers that read back exactly, or else binary."""
-    import orjson
-
-    data, offsets = file.words
+def checked_words(texts: Texts, path: FilePath) -> list[bytes]:
+    """Return the words, if these formats can hold them."""
+    data, offsets = texts
     words = [data[start:stop].tobytes() for start, stop in pairwise(offsets.tolist())]
     if unfit := [word for word in words if not word.strip() or b" " in word or b"\n" in word]:
         word = unfit[0].decode(errors="replace")
         raise InputError(f"{path}: this format cannot hold the word {word!r}; save as .gramlet")
+    return words
+
+
+def write_vectors(file: VectorsFile, path: FilePath, *, binary: bool, sizes: bool) -> None:
+    """Write text, with the shortest numbers that read back exactly, or else binary."""
+    import orjson
+
+    words = checked_words(file.words, path)
     count, dim = file.vectors.shape
     with replacing(path) as draft, draft.open("r+b") as out:
         out.write(f"{count} {dim}\n".encode() * sizes)

@@ -32,10 +32,12 @@ from gramlet.engine.simd import (
 )
 from gramlet.models.huffman import parents_of
 from gramlet.models.sampling import alias_table, draw
+from gramlet.models.tables import prefetch_row
 
 _GROUP = 6
 _HALF = LANES // 2
 _REDRAWS = 16
+_PREFETCHED = 20 * LANES  # The processor follows a longer row by itself.
 
 
 class Teaching(NamedTuple):
@@ -43,6 +45,7 @@ class Teaching(NamedTuple):
 
     parents: Ids  # of the tree, for hierarchical softmax
     negatives: int  # or else above 0
+    longest: int  # the most decisions for one target
     noise: Hashes
     biases: Floats  # added to the scores; empty for none
     margin: np.float32  # taken off a right answer's lead, so that it must win clearly
@@ -63,17 +66,18 @@ def teaching(
     """With no `negatives`, decisions follow `tree`. Otherwise `noise` says how to draw them."""
     table = alias_table(noise) if negatives else np.empty((0, 2), np.uint32)
     biases = np.empty(0, np.float32) if biases is None else biases
-    return Teaching(parents_of(tree), negatives, table, biases, np.float32(margin))
+    parents, longest = parents_of(tree), negatives + 1
+    if not negatives:
+        nodes: Ids = np.arange(len(tree), dtype=np.int32)[-1:]
+        longest = 0
+        while len(nodes):
+            nodes, longest = tree[nodes][tree[nodes] >= 0], longest + 1
+    return Teaching(parents, negatives, longest, table, biases, np.float32(margin))
 
 
 def new_decisions(teaching: Teaching, lists: int, inputs: int) -> Decisions:
     """Return room for `lists` lists, evenly spaced, to be put to `inputs` vectors at a time."""
-    longest = teaching.negatives + 1
-    if not teaching.negatives:  # Climb from all the leaves at once, to find the deepest.
-        steps, longest = teaching.parents[len(teaching.parents) // 2 :], 0
-        while len(steps := steps[steps >= 0]):
-            steps, longest = teaching.parents[np.unique(steps >> 1)], longest + 1
-    size = lists * LANES * (longest // _GROUP + 1)
+    size = lists * LANES * (teaching.longest // _GROUP + 1)
     errors = aligned_zeros(_HALF * inputs + LANES)
     return Decisions(np.zeros(size, np.int64), aligned_zeros(size), aligned_zeros(size), errors)
 
@@ -98,7 +102,7 @@ def list_decisions(
         while step >= 0:
             at = _add(teaching, step >> 1, np.float32(2 * (step & 1) - 1), teaching.margin, out, at)
             step = np.int64(teaching.parents[step >> 1])
-    while at & LANES - 1:
+    while at & (LANES - 1):
         at = _add(teaching, out.rows[at - 1], np.float32(0), np.float32(0), out, at)
     return at
 
@@ -114,16 +118,21 @@ def _add(
     out.rows[place] = row
     out.signs[place] = out.signs[twin] = sign
     out.offsets[place] = out.offsets[twin] = offset
-    return at + (1 if at & LANES - 1 < _GROUP - 1 else LANES - _GROUP + 1)
+    return at + (1 if at & (LANES - 1) < _GROUP - 1 else LANES - _GROUP + 1)
 
 
 @inline
-def prefetch_outputs(outputs: Floats, decisions: Decisions, start: Number, stop: Number) -> None:
+def prefetch_outputs(
+    outputs: Floats, decisions: Decisions, start: Number, stop: Number, writing: Number
+) -> None:
     width = outputs.shape[1]
     for group in range(start, stop, LANES):
         for place in range(np.uint64(group), np.uint64(group + _GROUP)):
-            for column in range(0, min(width, 20 * LANES), LANES):
-                prefetch_to_write(outputs, decisions.rows[place] * width + column)
+            if writing:
+                for column in range(0, min(width, _PREFETCHED), LANES):
+                    prefetch_to_write(outputs, decisions.rows[place] * width + column)
+            else:
+                prefetch_row(outputs, decisions.rows[place], min(width, _PREFETCHED))
 
 
 @inline

@@ -164,7 +164,7 @@ def weigh_repeats(
     for place in range(count):
         slot = home_slot(np.int64(keys[place]), slots)
         while seen[slot] >= 0 and keys[seen[slot]] != keys[place]:
-            slot = slot + 1 & slots - 1
+            slot = (slot + 1) & (slots - 1)
         if seen[slot] < 0:
             seen[slot] = place
         weights[place] = 0

@@ -1,5 +1,6 @@
 """Nearest rows by cosine, exactly."""
 
+import operator
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -82,7 +83,7 @@ class Search:
 
         A query of zeros has no direction, and so no neighbours.
         """
-        check_number("k", k, 1, 2**31, whole=True)
+        check_number("k", operator.index(k), 1, 2**31, whole=True)
         matrix, queries = self._matrix, unit_rows(queries)
         wanted = min(k + max(map(len, excluded), default=0), len(matrix))
         shape, best = (len(queries), wanted), new_best(wanted)
@@ -147,7 +148,7 @@ def _scan_sketch(
             ceilings = multiply(add(add(a, b), add(c, d)), load(sketch.steps, first))
             lanes = lanes_at_least(ceilings, splat(bar))
             while lanes and first + trailing_zeros(lanes) < len(matrix):
-                row, lanes = first + trailing_zeros(lanes), lanes & lanes - 1
+                row, lanes = first + trailing_zeros(lanes), lanes & (lanes - 1)
                 product = splat(0)
                 for column in range(0, dim, LANES):
                     piece = load_first(matrix, row * dim + column, dim - column)
@@ -167,7 +168,7 @@ def _scan_products(products: Floats, inverses: Floats, best: Best, rows: Ids, va
             )
             lanes = lanes_at_least(cosines, splat(bar))
             while lanes and first + trailing_zeros(lanes) < size:
-                row, lanes = first + trailing_zeros(lanes), lanes & lanes - 1
+                row, lanes = first + trailing_zeros(lanes), lanes & (lanes - 1)
                 count, bar = _offer(best, count, k, row, scores[row] * inverses[row])
         _report(best, count, rows[number], values[number])
 

@@ -71,7 +71,7 @@ def _search_scores(scores: Floats, targets: int, k: int, best: Best) -> int:
     for at in range(0, len(scores), LANES):
         lanes = lanes_at_least(load(scores, at), splat(bar))
         while lanes and at + trailing_zeros(lanes) < targets:
-            target, lanes = at + trailing_zeros(lanes), lanes & lanes - 1
+            target, lanes = at + trailing_zeros(lanes), lanes & (lanes - 1)
             count = offer(best, count, k, target, np.float64(scores[target]))
             if count == k:
                 bar = np.float32(best.values[0])

@@ -54,19 +54,21 @@ def check_trainable(corpus: Corpus, words: Vocabulary, min_count: int, name: str
         )
 
 
-def counts_in(corpus: Corpus, words: Vocabulary) -> Ints:
-    """Return how often each of `words` occurs in `corpus`."""
+def plasticity(corpus: Corpus, words: Vocabulary) -> Floats:
+    """Return the share of each word's count that is from `corpus`, and not from earlier training.
+
+    A word takes only that share of what it learns, so that a little text cannot undo a lot.
+    """
     ids = corpus.vocabulary.ids(words.texts)
-    return corpus.vocabulary.counts[ids] * (ids > END_ID)
+    shares = corpus.vocabulary.counts[ids] * (ids >= 0) / np.maximum(words.counts, 1)
+    return np.asarray(np.minimum(shares, 1), np.float32)
 
 
-def new_stream(
-    corpus: Corpus, words: Vocabulary, counts: Ints, subsample: float, owners: Ids | None
-) -> Stream:
-    """`counts` decide how often each word is passed over. `owners` are the texts' documents."""
+def new_stream(corpus: Corpus, words: Vocabulary, subsample: float, owners: Ids | None) -> Stream:
+    """`owners` are the texts' documents."""
     numbers = words.ids(corpus.vocabulary.texts)
     lookup = (
-        np.column_stack([numbers, keeping_chances(counts, subsample)[numbers]])
+        np.column_stack([numbers, keeping_chances(words.counts, subsample)[numbers]])
         * (numbers >= 0)[:, None]
     )
     bounds, owners = passages_of(
@@ -113,18 +115,25 @@ def new_task(
     weights[: offsets[-1]] = np.repeat(1 / np.maximum(masses, 1), np.diff(offsets))
     ones = np.ones(max(int(masses.max()), table.shape[1]), np.float32)
     return Task(
-        table, Entries(rows, weights, offsets), outputs, documents, teaching, window, pooling, ones
+        table,
+        Entries(rows, weights, offsets),
+        outputs,
+        documents,
+        teaching,
+        window,
+        pooling,
+        ones,
+        np.ones(len(masses), np.float32),
     )
 
 
-def word_teaching(words: Vocabulary, counts: Ints, settings: Completed) -> Teaching:
-    """Negatives are drawn by `counts`, so that a word that is absent is not only ever wrong."""
+def word_teaching(counts: Ints, settings: Completed) -> Teaching:
     if settings.loss == "hierarchical":
-        return teaching(huffman_tree(words.counts), 0, None)
-    noise = np.maximum(counts, 1) ** float(settings.negative_power) * (counts > 0)
+        return teaching(huffman_tree(counts), 0, None)
+    noise = np.maximum(counts, 1) ** float(settings.negative_power)
     biases: Floats | None = None
     if settings.loss == "nce":  # Scores start from each word's frequency (Mnih and Teh 2012).
-        odds = (counts + 1e-9) / counts.sum() / (settings.negatives * (noise + 1e-9) / noise.sum())
+        odds = np.maximum(counts, 1) / counts.sum() / (settings.negatives * noise / noise.sum())
         biases = np.log(odds).astype(np.float32)
     return teaching(NO_TREE, settings.negatives, noise, biases)
 
@@ -168,6 +177,11 @@ def train_rounds(
         # An untrained model loses under one for each decision.
         if not (math.isfinite(loss) and loss <= 10 * (task.teaching.negatives + 30) * count):
             raise DivergedError.at(settings.learning_rate, 0.025)
+        if not count and not number:
+            raise InputError(
+                "there is nothing to learn from: no line keeps two known words; put a whole "
+                "sentence on each line, or lower --min-count, or raise --subsample"
+            )
         if not part:
             losses, predictions = [*losses, 0.0], [*predictions, 0]
         losses[-1] += loss

@@ -25,7 +25,7 @@ from gramlet.models.decisions import (
     prefetch_outputs,
 )
 from gramlet.models.features import Entries
-from gramlet.models.tables import add_scaled, assign, clear, pool, prefetch_row, push
+from gramlet.models.tables import add_scaled, assign, clear, pool, prefetch_row, push, scale
 
 SEPARATE, MEAN, SUM, CONCATENATED = range(4)
 
@@ -34,6 +34,8 @@ PASSAGE_TOKENS = 10_000
 
 LAST_RATE = 1e-4
 """The share of the learning rate that is left at the end."""
+
+_LISTS, _AHEAD = 4, 2
 
 
 class Stream(NamedTuple):
@@ -56,6 +58,7 @@ class Task(NamedTuple):
     window: int  # 0 if the document is the only input
     pooling: int
     ones: Floats  # as many as a row has columns, or a word has rows
+    plasticity: Floats  # the share of its change that each word keeps
 
 
 class Borrowed(NamedTuple):
@@ -79,8 +82,9 @@ class Desk(NamedTuple):
     entered: Floats  # the ring's rows as they were on entering
     pooled: Floats
     gradient: Floats
-    inputs: Ints
+    inputs: Ints  # 0, which names the one row of `pooled`, and then rows of the ring
     decisions: Decisions
+    stops: Ints  # where each list of decisions ends
     random: Words64
     borrowed: Borrowed
 
@@ -100,7 +104,8 @@ def new_desk(
         pooled=aligned_zeros(1, task.outputs.shape[1]),
         gradient=aligned_zeros(1, task.outputs.shape[1]),
         inputs=np.zeros(slots + 1, np.int64),
-        decisions=new_decisions(task.teaching, lists=2, inputs=slots),
+        decisions=new_decisions(task.teaching, lists=_LISTS, inputs=slots),
+        stops=np.zeros(_LISTS, np.int64),
         random=random_state(generator) if generator else np.zeros(1, np.uint64),
         borrowed=Borrowed(
             words - 1 - rows, words + thread * rows, originals, np.float32(1 / threads)
@@ -175,24 +180,27 @@ def _train_passage(
         assign(desk.ring[-1], task.documents[document])
         assign(desk.entered[-1], desk.ring[-1])
 
-    # Each token's decisions are listed, and their rows asked for, while the one before is trained.
-    loss, predictions, half = 0.0, 0, len(decisions.rows) // 2
-    stop = np.int64(0)
-    for at in range(-max(window, 1), count + window):
-        if window and at + window < count:
+    # A token's decisions are listed, and their rows asked for, while earlier ones are trained.
+    loss, predictions, room = 0.0, 0, len(decisions.rows) // _LISTS
+    for at in range(-max(window, _AHEAD), count + window):
+        if window and 0 <= at + window < count:
             _enter(task, desk, at + window, count)
-        start, next_stop = half * (at & 1), np.int64(0)
-        if 0 <= at + 1 < count:
-            target, right = np.int64(kept[at + 1]), kept[at + 1 : at + 2]
-            next_stop = list_decisions(
-                task.teaching, target, right, desk.random, decisions, half - start
+        coming = at + _AHEAD
+        if 0 <= coming < count:
+            target, right, start = (
+                np.int64(kept[coming]),
+                kept[coming : coming + 1],
+                room * (coming & (_LISTS - 1)),
             )
+            stop = list_decisions(task.teaching, target, right, desk.random, decisions, start)
             if len(desk.borrowed.originals):
-                for place in range(np.uint64(half - start), np.uint64(next_stop)):
+                for place in range(np.uint64(start), np.uint64(stop)):
                     _redirect(desk.borrowed, decisions.rows, place)
-            prefetch_outputs(task.outputs, decisions, half - start, next_stop)
+            prefetch_outputs(task.outputs, decisions, start, stop, shared_rate)
+            desk.stops[coming & (_LISTS - 1)] = stop
         if 0 <= at < count:
             inputs = _list_inputs(task, desk, at, count, document >= 0)
+            start, stop = room * (at & (_LISTS - 1)), desk.stops[at & (_LISTS - 1)]
             if inputs:
                 loss += _predict(
                     task, desk, desk.inputs[1 : inputs + 1], start, stop, rate, shared_rate
@@ -200,7 +208,6 @@ def _train_passage(
                 predictions += inputs if task.pooling == SEPARATE else 1
         if window and shared_rate and at >= window:
             _leave(task, desk, at - window)
-        stop = next_stop
 
     if document >= 0:
         add_scaled(desk.ring[-1], np.float32(-1), desk.entered[-1])
@@ -228,7 +235,7 @@ def _subsample(stream: Stream, passage: Number, desk: Desk) -> Number:
 
 @inline
 def _slot(desk: Desk, at: Number) -> Number:
-    return at & len(desk.ring) - 2
+    return at & (len(desk.ring) - 2)
 
 
 @inline
@@ -251,10 +258,11 @@ def _enter(task: Task, desk: Desk, at: Number, count: Number) -> None:
 
 @inline
 def _leave(task: Task, desk: Desk, at: Number) -> None:
-    """Give each of the word's rows all of its change, which moves their mean by just that."""
+    """Give each of the word's rows the whole change, which moves their mean by just that."""
     first, stop = task.words.offsets[desk.kept[at]], task.words.offsets[desk.kept[at] + 1]
     change = desk.ring[_slot(desk, at)]
     add_scaled(change, np.float32(-1), desk.entered[_slot(desk, at)])
+    scale(change, task.plasticity[desk.kept[at]])
     push(task.table, task.words.rows[first:stop], task.ones, stop - first, change, task.ones)
 
 
@@ -307,9 +315,8 @@ def _predict(
     )
     loss = decide(task.outputs, desk.decisions, start, stop, source, sink, rows, rate, shared_rate)
 
-    if (
-        not separate
-    ):  # As in word2vec, the pooled vector moves by the gradient, however it was made.
+    # As in word2vec, the pooled vector moves by the gradient, however it was made.
+    if not separate:
         weight = share if task.pooling == SUM else np.float32(1)
         for place in range(len(inputs) if shared_rate else 1):
             if inputs[place] >= 0:

@@ -41,6 +41,19 @@ class Joiner:
     def _tables(self) -> list[Ints]:
         return [_pair_table(pairs) for pairs in self.passes]
 
+    def within(self, words: Vocabulary) -> "Joiner":
+        """Return only the phrases that are among `words`, or are part of a longer one that is."""
+        passes: list[Pairs] = []
+        parts: set[str] = set()
+        for lefts, rights, scores in reversed(self.passes):
+            names = list(map("{}_{}".format, lefts.strings(), rights.strings()))
+            kept = np.flatnonzero(
+                (words.ids(names) >= 0) | np.array([name in parts for name in names], bool)
+            )
+            passes.insert(0, Pairs(lefts.take(kept), rights.take(kept), scores[kept]))
+            parts.update(passes[0].lefts.strings(), passes[0].rights.strings())
+        return Joiner(tuple(passes))
+
     def prepare(self, tokenizer: Tokenizer, texts: Texts) -> tuple[Texts, Rules]:
         """Return `texts` ready for `next_token`, with phrases joined, and the rules for that."""
         texts, rules = tokenizer.prepare(texts), tokenizer.rules

@@ -194,7 +194,7 @@ def next_token(rules: Rules, text: Bytes, at: Number, stop: int) -> tuple[Number
         kind = 1 << kind_of(rules.tables, code)
         if code == 0x3C and not kind & rules.joined:
             for marker, length in _MARKERS:
-                if at + length <= stop and load_word(text, at) & (1 << 8 * length) - 1 == marker:
+                if at + length <= stop and load_word(text, at) & ((1 << 8 * length) - 1) == marker:
                     return at, at + length
         if not kind & rules.skipped:
             continuing = rules.joined if kind & rules.joined else rules.attached

@@ -142,7 +142,7 @@ def fingerprint(text: Bytes, start: int, stop: int) -> Number:
     length = stop - start
     if length < 8:
         if start + 8 <= len(text):
-            head = np.int64(load_word(text, start)) & (1 << 8 * length) - 1
+            head = np.int64(load_word(text, start)) & ((1 << 8 * length) - 1)
         else:
             head = np.int64(0)
             for place in range(length):
@@ -157,7 +157,7 @@ def fingerprint(text: Bytes, start: int, stop: int) -> Number:
 @inline
 def home_slot(key: Number, slots: int) -> Number:
     """Return where a key belongs among a power-of-two number of slots."""
-    return np.int64(mix(np.uint64(key), _GOLDEN)) & slots - 1
+    return np.int64(mix(np.uint64(key), _GOLDEN)) & (slots - 1)
 
 
 @inline
@@ -165,7 +165,7 @@ def slot_of(table: Ints, key: Number) -> Number:
     """Return the row of `table` that starts with `key`, or the empty one where it would go."""
     slot = home_slot(key, len(table))
     while table[slot, 0] != key and table[slot, 0] != 0:
-        slot = slot + 1 & len(table) - 1
+        slot = (slot + 1) & (len(table) - 1)
     return slot
 
 

@@ -113,8 +113,9 @@ def test_document_vectors_can_be_exported(documents, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"ids": [["a", "b"]] * 400}, "document 1 has several ids"),
-        ({"ids": ["a"]}, "more texts"),
+        ({"ids": [["a", "b"]] * 400}, "id must be a string or a number"),
+        ({"ids": ["a b"] * 400, "for_file": "a.vec"}, "cannot hold the word 'a b'"),
+        ({"ids": ["a"]}, "400 documents but 1 ids"),
         ({"method": "dm-sum", "train_words": True}, "always trains words"),
         ({"min_count": 10**6}, "minimum count"),
     ],
@@ -122,3 +123,11 @@ def test_document_vectors_can_be_exported(documents, tmp_path):
 def test_bad_input_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         train(**settings)
+
+
+def test_one_added_document_gets_the_vector_that_inference_would_give(documents):
+    text = "apple melon the grape cherry more apple banana"
+    grown = DocumentVectors.train([text], ids=[7.5], start_from=documents)
+    assert dict(grown.similar(text, k=401))["7.5"] > 0.9
+    assert list(grown)[-1] == "7.5"
+    assert grown.similar_to(np.int64(3)) == grown.similar_to("3")

@@ -82,6 +82,7 @@ def test_texts_embed_alike_before_and_after_all_words_are_composed(trained):
 def test_words_are_looked_up_as_the_tokenizer_spells_them(trained):
     assert "Fußball" in trained
     assert (trained["APPLE"] == trained["apple"]).all()
+    assert (trained["Apple-Melon"] == trained.embed(["apple - melon"])[0]).all()
     assert "apple" not in dict(trained.similar("APPLE"))
 
 

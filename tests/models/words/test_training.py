@@ -154,3 +154,26 @@ def test_our_own_vectors_can_start_a_classifier(tmp_path):
 def test_bad_input_is_named(texts, settings, message):
     with pytest.raises(InputError, match=message):
         train(texts, **settings)
+
+
+@pytest.mark.parametrize("name", ["a.gramlet", "a.vec"])
+def test_a_little_new_text_barely_moves_the_old_words(name, tmp_path):
+    train().save(tmp_path / name)
+    old = load(tmp_path / name)
+    new = WordVectors.train(
+        ["kiwi apple melon kiwi grape"] * 3, start_from=old, threads=1, epochs=20, subsample=0
+    )
+    assert min(new.similar(old[word], 1)[0][1] for word in old) > 0.95
+    assert name == "a.vec" or new.similar("kiwi", 1)[0][0] in TOPICS["fruit"]
+
+
+def test_a_word_on_each_line_is_refused():
+    with pytest.raises(InputError, match="nothing to learn from"):
+        train(" ".join(TEXTS[:50]).split())
+
+
+def test_a_phrase_too_rare_for_a_vector_is_not_joined():
+    texts = [*TEXTS, *["big red bus"] * 6, *["red bus the"] * 2]
+    model = train(texts, phrases=[100], min_count=5)
+    assert model.info()["phrases"] == 1
+    assert model.embed(["red bus"]).any()

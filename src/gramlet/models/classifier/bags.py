@@ -24,7 +24,7 @@ from gramlet.models.features import (
 from gramlet.text.corpus import Corpus
 from gramlet.text.ngrams import word_hashes
 
-_PIECE_TOKENS = 1 << 17
+_PIECE_TOKENS = 1 << 15
 
 
 class Bags(NamedTuple):

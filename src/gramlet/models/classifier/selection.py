@@ -10,7 +10,7 @@ from gramlet.text.corpus import Corpus
 from gramlet.text.ngrams import END_OF_LINE, Hashing, subwords_of, word_hashes, word_ngrams_of
 from gramlet.text.vocabulary import Vocabulary
 
-_PIECE_TOKENS = 1 << 20
+_PIECE_TOKENS = 1 << 18
 _MOST_COUNTED = 1 << 25
 
 

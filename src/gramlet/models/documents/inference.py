@@ -22,9 +22,11 @@ class Inferrer:
         chances = keeping_chances(counts, settings.subsample)
         self._lookup = np.column_stack([np.arange(len(counts)), chances]).astype(np.uint32)
         self._tasks = [
-            task_of(method, part, features, counts, settings, nothing)
+            task_of(method, part, features, settings, nothing)
             for method, part in zip(settings.parts(), parameters.parts, strict=True)
         ]
+        if settings.parts()[0] == "dbow":  # Its words, if it has any, cannot affect a document.
+            self._tasks[0] = self._tasks[0]._replace(window=0)
 
     def vectors(self, texts: Texts, epochs: int, threads: int) -> Floats:
         features, settings = self._parameters.features, self._parameters.settings

@@ -1,6 +1,6 @@
 """Document vectors as users meet them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from gramlet.formats.suffixes import output_format
 from gramlet.formats.word2vec import VectorsFile, write_vectors
 from gramlet.models.documents import storage
 from gramlet.models.documents.inference import Inferrer
-from gramlet.models.documents.parameters import DocumentParameters
+from gramlet.models.documents.parameters import DocumentParameters, id_text
 from gramlet.models.documents.settings import FORMATS, DocumentSettings
 from gramlet.models.neighbours import Search, read_only
 from gramlet.models.sharing import Stored
@@ -42,19 +42,23 @@ class DocumentVectors(Stored):
         id_column: str | None = None,
         start_from: "DocumentVectors | None" = None,
         on_epoch: Callable[[dict[str, float]], object] | None = None,
+        for_file: FilePath | None = None,
         **settings: Any,
     ) -> Self:
         """Return vectors for the lines or rows of files, or for any iterable of texts.
 
         Without `ids` or `id_column`, documents are numbered from 0. Texts with the same id share a
-        vector. With `start_from`, a copy of that model is trained further. `settings` are the
-        fields of `DocumentSettings` and `InputSettings`.
+        vector. With `start_from`, a copy of that model is trained further. Ids that `for_file`
+        cannot hold are refused at once. `settings` are the fields of
+        `DocumentSettings` and `InputSettings`.
         """
         from gramlet.models.documents.training import train
 
         named = {"label_column": id_column} if id_column else {}
         reading, chosen = split_settings(settings | named, DocumentSettings)
-        return cls(train(source, ids, reading, chosen, cls._parameters_of(start_from), on_epoch))
+        return cls(
+            train(source, ids, reading, chosen, cls._parameters_of(start_from), on_epoch, for_file)
+        )
 
     @property
     def ids(self) -> list[str]:
@@ -72,8 +76,11 @@ class DocumentVectors(Stored):
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ids)
+
     def __contains__(self, document: str | int) -> bool:
-        return bool(self.parameters.ids.ids([str(document)])[0] >= 0)
+        return bool(self.parameters.ids.ids([id_text(document)])[0] >= 0)
 
     def __getitem__(self, document: str | int) -> Floats:
         """Return the vector of the training document with this id."""
@@ -81,7 +88,7 @@ class DocumentVectors(Stored):
         return vector
 
     def _numbers(self, documents: Iterable[str | int]) -> list[int]:
-        names = list(map(str, documents))
+        names = list(map(id_text, documents))
         numbers: list[int] = self.parameters.ids.ids(names).tolist()
         if -1 in numbers:
             raise unknown(names[numbers.index(-1)], self.ids, "document")
@@ -119,7 +126,11 @@ class DocumentVectors(Stored):
 
     def similar_to(self, documents: Iterable[str | int], k: int = 10) -> list[Neighbours]:
         """Return the `k` nearest others to each of these training documents."""
-        numbers = self._numbers([documents] if isinstance(documents, str | int) else documents)
+        numbers = self._numbers(
+            documents
+            if isinstance(documents, Iterable) and not isinstance(documents, str)
+            else [documents]
+        )
         return self._search.nearest(self.vectors[numbers], k, [[number] for number in numbers])
 
     @cached_property

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from gramlet.engine.arrays import Floats
 from gramlet.engine.simd import padded
+from gramlet.errors import InputError
 from gramlet.models.features import Features
 from gramlet.models.settings import Completed
 from gramlet.models.window_training import new_task, word_teaching
 from gramlet.models.windows import CONCATENATED, MEAN, SEPARATE, SUM, Task
+from gramlet.text.sources.values import as_string
 from gramlet.text.vocabulary import Vocabulary
 
 _POOLING = {"dbow": SEPARATE, "dm-mean": MEAN, "dm-sum": SUM, "dm-concat": CONCATENATED}
@@ -32,6 +34,13 @@ class DocumentParameters:
     record: dict[str, Any]
 
 
+def id_text(document: object) -> str:
+    """Return a document's id, which may be given as a string or a number, as it is stored."""
+    if not (text := as_string(document)):
+        raise InputError(f"a document's id must be a string or a number, got {document!r}")
+    return text
+
+
 def part_shapes(
     method: str, settings: Completed, words: int
 ) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -41,8 +50,8 @@ def part_shapes(
 
 
 def task_of(
-    method: str, part: Part, features: Features, counts: Any, settings: Completed, documents: Floats
+    method: str, part: Part, features: Features, settings: Completed, documents: Floats
 ) -> Task:
     window = settings.window if len(part.words) else 0
-    how = word_teaching(features.words, counts, settings)
+    how = word_teaching(features.words.counts, settings)
     return new_task(features, (*part, documents), how, window, _POOLING[method])

@@ -11,17 +11,25 @@ from gramlet.engine.progress import progress
 from gramlet.engine.simd import padded
 from gramlet.engine.spill import SpillingArray
 from gramlet.errors import InputError
-from gramlet.models.documents.parameters import DocumentParameters, Part, part_shapes, task_of
-from gramlet.models.documents.settings import DocumentSettings
+from gramlet.formats.suffixes import output_format
+from gramlet.formats.word2vec import checked_words
+from gramlet.models.documents.parameters import (
+    DocumentParameters,
+    Part,
+    id_text,
+    part_shapes,
+    task_of,
+)
+from gramlet.models.documents.settings import FORMATS, DocumentSettings
 from gramlet.models.features import Features
 from gramlet.models.rows import copy_rows, randomize
 from gramlet.models.settings import Completed
 from gramlet.models.window_training import (
     check_trainable,
-    counts_in,
     frequent_words,
     new_outputs,
     new_stream,
+    plasticity,
     rounds_each_epoch,
     train_rounds,
 )
@@ -29,6 +37,7 @@ from gramlet.text.corpus import Corpus
 from gramlet.text.input_settings import InputSettings
 from gramlet.text.reading import build_corpus, read_texts
 from gramlet.text.sources.read import Source, read_batches, source_name
+from gramlet.text.sources.streams import FilePath
 from gramlet.text.texts import Texts, pack
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary, VocabularyBuilder
@@ -43,6 +52,7 @@ def train(
     given: DocumentSettings,
     earlier: DocumentParameters | None,
     on_epoch: Callable[[dict[str, float]], object] | None,
+    for_file: FilePath | None,
 ) -> DocumentParameters:
     if earlier:
         fixed = {
@@ -60,6 +70,9 @@ def train(
     )
     corpus, names, owners = _read(source, ids, reading, tokenizer, earlier.ids if earlier else None)
 
+    if output_format(for_file or "", "document vectors", FORMATS) != ".gramlet":
+        checked_words(names.texts, for_file or "")
+
     words = frequent_words(corpus, settings.min_count)
     if earlier and settings.loss == "hierarchical":
         words = (
@@ -69,8 +82,8 @@ def train(
         words = earlier.features.words.merged(words).by_count()
     check_trainable(corpus, words, settings.min_count, source_name(source))
     settings = settings.sized_for(len(corpus.ids), fewest_epochs=10)
-    features, counts = Features(tokenizer, words, None, 1, 0, "mean"), counts_in(corpus, words)
-    stream = new_stream(corpus, words, counts, settings.subsample, owners)
+    features = Features(tokenizer, words, None, 1, 0, "mean")
+    stream = new_stream(corpus, words, settings.subsample, owners)
 
     generator, dim = np.random.default_rng(settings.seed), settings.dim
     tasks = []
@@ -87,7 +100,8 @@ def train(
             for old, new in zip(earlier.parts[number], part, strict=True):
                 if len(old):
                     copy_rows(earlier.features, old, features, new)
-        tasks.append(task_of(method, part, features, counts, settings, documents))
+        task = task_of(method, part, features, settings, documents)
+        tasks.append(task._replace(plasticity=plasticity(corpus, words)))
 
     history = []
     with progress("Training", settings.epochs * len(corpus.ids) * len(tasks)) as advance:
@@ -128,18 +142,20 @@ def _read(
         names.add(old.texts)
 
     def named_texts() -> Iterator[Texts]:
-        for batch in read_batches(source, reading, labelled=True, labels=ids):
+        for batch in read_batches(source, reading, labelled=True):
             if len(several := np.flatnonzero(np.diff(batch.label_offsets) > 1)):
                 number = len(owners) + several[0] + 1
                 raise InputError(f"{source_name(source)}: document {number:,} has several ids")
             owners.extend(names.add(batch.labels)[0])
             yield batch.texts
 
-    if ids is not None or reading.label_column:
-        corpus = build_corpus(named_texts(), tokenizer)
-    else:
-        corpus, first = build_corpus(read_texts(source, reading), tokenizer), len(old or ())
-        owners.extend(names.add(pack(map(str, range(first, first + len(corpus)))))[0])
-        if old is not None and (owners.finish() < first).any():
-            raise InputError("the new documents' numbers are already in use; give them ids")
+    if reading.label_column and ids is None:
+        return build_corpus(named_texts(), tokenizer), names.finish(), owners.finish()
+    corpus, first = build_corpus(read_texts(source, reading), tokenizer), len(old or ())
+    given = list(map(id_text, range(first, first + len(corpus)) if ids is None else ids))
+    if len(given) != len(corpus):
+        raise InputError(f"there are {len(corpus):,} documents but {len(given):,} ids")
+    owners.extend(names.add(pack(given))[0])
+    if ids is None and (owners.finish() < first).any():
+        raise InputError("the new documents' numbers are already in use; give them ids")
     return corpus, names.finish(), owners.finish()

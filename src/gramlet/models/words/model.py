@@ -122,10 +122,14 @@ class WordVectors(Stored):
 
     def __contains__(self, word: str) -> bool:
         """Return whether `word`, as it is or as the tokenizer spells it, is in the vocabulary."""
-        return word in self._numbers or self._spelt(word) in self._numbers
+        return word in self._numbers or (
+            isinstance(word, str) and self._spelt(word) in self._numbers
+        )
 
     def __getitem__(self, word: str) -> Floats:
         """Return a word's vector: from its subwords if it is unknown, or else `KeyError`."""
+        if not isinstance(word, str):
+            raise TypeError(f"expected one word, got {word!r}; embed takes many")
         number = self._numbers.get(word)
         if number is not None and (self.parameters.rows_are_vectors or "_vectors" in vars(self)):
             return np.array(self._vectors[number])
@@ -139,14 +143,10 @@ class WordVectors(Stored):
     def _look_up(self, words: Sequence[str]) -> tuple[Floats, list[int]]:
         """Return the words' vectors, and their numbers or -1."""
         vocabulary = self.parameters.features.words
-        texts = pack(words)
-        if ((numbers := vocabulary.ids(texts)) < 0).any():
-            texts = pack(
-                word if number >= 0 else self._spelt(word)
-                for word, number in zip(words, numbers, strict=True)
-            )
-            numbers = vocabulary.ids(texts)
-        vectors = self._embedder.words(texts)
+        vectors, numbers = self._embedder.words(texts := pack(words)), vocabulary.ids(texts)
+        if len(others := np.flatnonzero(numbers < 0)):  # They are read as any other text is.
+            vectors[others] = self._embedder.texts(texts.take(others), None, 1)
+            numbers[others] = vocabulary.ids(self._spelt(words[place]) for place in others.tolist())
         for missing in np.flatnonzero((numbers < 0) & ~vectors.any(axis=1)).tolist():
             raise unknown(words[missing], self.words)
         return vectors, numbers.tolist()
@@ -164,11 +164,15 @@ class WordVectors(Stored):
             rows.append(self._embedder.texts(batch, known, thread_count(threads)))
         return np.concatenate([np.empty((0, self.dim), np.float32), *rows])
 
-    def similar(self, words: Words, k: int = 10, *, minus: Words = ()) -> Neighbours:
+    def similar(self, words: Words | Floats, k: int = 10, *, minus: Words = ()) -> Neighbours:
         """Return the `k` (word, cosine) pairs nearest to the sum of `words` less those in `minus`.
 
-        Each word counts at unit length, and is left out of the answer.
+        Each word counts at unit length, and is left out of the answer. `words` may be a vector.
         """
+        if isinstance(words, np.ndarray) and words.dtype.kind == "f":
+            if words.shape != (self.dim,) or minus:
+                raise InputError(f"a vector to search by has {self.dim} values, and no minus")
+            return self._search.nearest(words[None].astype(np.float32), k, [[]])[0]
         return self._nearest([(as_words(words), as_words(minus))], k)[0]
 
     def similar_batch(self, queries: Iterable[Words], k: int = 10) -> list[Neighbours]:
@@ -181,7 +185,11 @@ class WordVectors(Stored):
 
     def analogy_batch(self, questions: Iterable[Sequence[str]], k: int = 10) -> list[Neighbours]:
         """Return what `analogy` would for each (a, b, c), in one matrix product."""
-        return self._nearest([([b, c], [a]) for a, b, c in questions], k)
+        asked = list(map(as_words, questions))
+        for words in asked:
+            if len(words) not in (0, 3):
+                raise InputError(f"an analogy needs three words, got {' '.join(words)!r}")
+        return self._nearest([(words[1:], words[:1]) for words in asked], k)
 
     def _nearest(self, queries: list[tuple[list[str], list[str]]], k: int) -> list[Neighbours]:
         vectors, numbers = self._look_up([word for plus, minus in queries for word in plus + minus])

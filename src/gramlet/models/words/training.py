@@ -22,11 +22,11 @@ from gramlet.models.tables import dense
 from gramlet.models.window_training import (
     Round,
     check_trainable,
-    counts_in,
     frequent_words,
     new_outputs,
     new_stream,
     new_task,
+    plasticity,
     rounds_each_epoch,
     train_rounds,
     word_teaching,
@@ -34,7 +34,7 @@ from gramlet.models.window_training import (
 from gramlet.models.windows import MEAN, SEPARATE
 from gramlet.models.words import storage
 from gramlet.models.words.parameters import WordParameters
-from gramlet.models.words.settings import WordSettings
+from gramlet.models.words.settings import WordSettings, phrase_thresholds
 from gramlet.text.corpus import Corpus
 from gramlet.text.input_settings import InputSettings
 from gramlet.text.ngrams import hashing, subwords_of
@@ -44,6 +44,7 @@ from gramlet.text.sources.read import Source, source_name
 from gramlet.text.sources.streams import FilePath
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.unsegmented import check_segmented
+from gramlet.text.vocabulary import Vocabulary
 
 _CARRIED = (
     *("method", "loss", "epochs", "learning_rate", "window"),
@@ -75,13 +76,13 @@ def train(
     threads, phrases = thread_count(settings.threads), earlier.phrases if earlier else Joiner()
     for pairs in phrases.passes:
         corpus = join_corpus(corpus, pairs, threads)
-    if settings.phrases:
+    if settings.phrases and not earlier:
         phrases, corpus = learn_phrases(corpus, settings.phrases, settings.min_count, threads)
 
     features = _features(corpus, tokenizer, settings, earlier)
     check_trainable(corpus, features.words, settings.min_count, name)
     settings = settings.sized_for(len(corpus.ids), fewest_epochs=5)
-    start = replace(_initial(features, settings, earlier), phrases=phrases)
+    start = replace(_initial(features, settings, earlier), phrases=phrases.within(features.words))
     return _fit(start, corpus, settings, on_epoch)
 
 
@@ -95,13 +96,15 @@ def _settings_after(settings: WordSettings, earlier: WordParameters) -> WordSett
         "tokenizer": features.tokenizer.name,
         "drop_punctuation": features.tokenizer.drop_punctuation,
         "user_dictionary": None,
-        "phrases": None,
         "dim": earlier.dim,
         "subwords": features.subwords,
         "buckets": features.buckets if features.subwords else 0,
     }
     used = earlier.record.get("settings", {})
-    settings = settings.fixed_by("the model to be trained further", fixed)
+    thresholds = phrase_thresholds(used.get("phrases"))
+    settings = settings.fixed_by(
+        "the model to be trained further", {**fixed, "phrases": thresholds}
+    )
     settings = settings.filled_from({"loss": used.get("loss")})
     return settings.with_defaults({name: used[name] for name in _CARRIED if name in used})
 
@@ -111,13 +114,16 @@ def _features(
 ) -> Features:
     words = frequent_words(corpus, settings.min_count)
     if earlier:
-        words = earlier.features.words.distinct().merged(words).by_count()
+        old = earlier.features.words.distinct()
+        if earlier.output is None:  # Such a file has no counts, so they are guessed by Zipf's law.
+            old = Vocabulary(old.texts, 10 * len(old) // np.arange(1, len(old) + 1))
+        words = old.merged(words).by_count()
     buckets = np.sort(subwords_of(hashing(settings.subwords, 1, settings.buckets), words.texts)[0])
     listed = buckets[np.diff(buckets, prepend=-1) > 0]
     features = Features(tokenizer, words, settings.subwords, 1, settings.buckets, "mean", listed)
     if earlier and settings.subwords:
-        old = earlier.features.listed
-        return replace(features, listed=None if old is None else np.union1d(listed, old))
+        had = earlier.features.listed
+        return replace(features, listed=None if had is None else np.union1d(listed, had))
     return features
 
 
@@ -147,12 +153,12 @@ def _fit(
     on_epoch: Callable[[dict[str, float]], object] | None,
 ) -> WordParameters:
     words, table = start.features.words, dense(start.table)
-    counts = counts_in(corpus, words)
-    stream = new_stream(corpus, words, counts, settings.subsample, None)
+    stream = new_stream(corpus, words, settings.subsample, None)
     assert start.output is not None
     pooling = SEPARATE if settings.method == "skipgram" else MEAN
-    how = word_teaching(words, counts, settings)
+    how = word_teaching(words.counts, settings)
     task = new_task(start.features, (table, start.output, table[:0]), how, settings.window, pooling)
+    task = task._replace(plasticity=plasticity(corpus, words))
     start, record = (
         replace(start, output=start.output[: len(words)]),
         {"settings": settings.recorded()},
@@ -171,7 +177,7 @@ def _fit(
 
 
 class _Checkpoint:
-    """A model in training, saved with where it stands and a checksum of what it trains on."""
+    """A model in training, saved with its place and checksums of its text and first weights."""
 
     def __init__(self, path: FilePath, model: WordParameters, corpus: Corpus) -> None:
         self._path, self._model = path, model
@@ -181,10 +187,14 @@ class _Checkpoint:
             model.features.words.texts.data,
             model.features.words.counts,
         )
-        self._checksums = [zlib.crc32(array.data) for array in inputs]
+        self._checksums = [zlib.crc32(array.data) for array in (*inputs, dense(model.table))]
 
     def save(self, state: Round) -> None:
-        record = {**self._model.record, "checkpoint": [self._checksums, *state]}
+        record = {
+            **self._model.record,
+            "history": state.history(),
+            "checkpoint": [self._checksums, *state],
+        }
         storage.save_native(replace(self._model, record=record), self._path)
 
     def resume(self) -> Round | None:
