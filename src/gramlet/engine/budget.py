@@ -1,0 +1,125 @@
+"""Working within a fixed amount of memory, by keeping what does not fit in temporary files."""
+
+import contextlib
+import mmap
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gramlet.engine.threads import spans
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_UNCOUNTED_BYTES = 48 << 20  # Kernels' code, and the threads' short-lived arrays.
+_WATCH_SECONDS = 0.005
+
+
+def machine_memory() -> int:
+    """Return the bytes of memory that this machine, or this container, has."""
+    sizes = []
+    with contextlib.suppress(AttributeError, ValueError):  # Windows has no sysconf.
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE)
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text()))
+    return min(sizes, default=8 << 30)
+
+
+class Budget:
+    """Shares out `limit` bytes, by default half of the machine's.
+
+    Half is for arrays that `zeros` keeps in memory. A quarter, `working`, is for what a step
+    reaches into at random. The rest holds pages of the arrays on disk, as they are read in order.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.limit = limit or machine_memory() // 2
+        self.working = self.limit // 4
+        self._held = 0
+        self._mapped: list[weakref.ref[mmap.mmap]] = []
+
+    def zeros(self, size: int, dtype: DTypeLike) -> NDArray[Any]:
+        """Return a flat array: in memory if there is room, or else in a file under `$TMPDIR`."""
+        length = int(size) * np.dtype(dtype).itemsize
+        if not length or self._held + length <= self.limit // 2:
+            return self.adopt(np.zeros(size, dtype))
+        with tempfile.TemporaryFile() as file:
+            try:
+                file.truncate(length)
+                if hasattr(os, "posix_fallocate"):  # Or a full disk would kill the process later.
+                    os.posix_fallocate(file.fileno(), 0, length)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from error
+            return self.adopt(np.frombuffer(mmap.mmap(file.fileno(), 0), dtype))
+
+    def adopt(self, array: NDArray[Any]) -> NDArray[Any]:
+        """Count an array against the budget for as long as it lives."""
+        if (mapping := _mapping_of(array)) is not None:
+            self._mapped = [*filter(lambda each: each(), self._mapped), weakref.ref(mapping)]
+        else:
+            self._hold(array.nbytes)
+            weakref.finalize(array, self._hold, -array.nbytes)
+        return array
+
+    def _hold(self, size: int) -> None:
+        self._held += size
+
+    def windows(self, start: int, stop: int, item_bytes: int) -> list[tuple[int, int]]:
+        """Return `range(start, stop)` in spans that are small enough to reach into at random."""
+        step = max(self.working // item_bytes, 1)
+        return [(start + low, start + high) for low, high in spans(stop - start, step)]
+
+    @contextlib.contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Hand the pages of arrays on disk back to the system whenever they overfill the budget."""
+        ceiling = _resident_bytes() - self._held + self.limit + _UNCOUNTED_BYTES
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(_WATCH_SECONDS):
+                if self._mapped and _resident_bytes() > ceiling:
+                    self._release()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+            self._release()
+
+    def _release(self) -> None:
+        for reference in self._mapped:
+            _release(reference())
+
+
+def release_pages(array: NDArray[Any]) -> None:
+    """Take a mapped file out of this process's memory. Pages come back when they are next read."""
+    _release(_mapping_of(array))
+
+
+def _release(mapping: mmap.mmap | None) -> None:
+    if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def _mapping_of(array: NDArray[Any]) -> mmap.mmap | None:
+    owner: Any = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    return owner if isinstance(owner, mmap.mmap) else None
+
+
+def _resident_bytes() -> int:
+    """Return 0 off Linux, where the system is left to reclaim mapped pages by itself."""
+    try:
+        return int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0

@@ -1,0 +1,81 @@
+"""Writing ARPA files in the strictest dialect: tabs, and a back-off below the highest order."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from gramlet.engine.arrays import Bytes, Floats, Ids
+from gramlet.engine.jit import kernel
+from gramlet.engine.simd import load_word, store_word
+from gramlet.engine.streaming import map_ahead
+from gramlet.engine.threads import spans
+from gramlet.errors import InputError
+from gramlet.formats.decimals import LONGEST_NUMBER, write_number
+from gramlet.formats.files import replacing
+from gramlet.text.sources.files import COMPRESSED_SUFFIXES
+from gramlet.text.sources.streams import NEWLINE, FilePath
+from gramlet.text.texts import Texts
+
+Listing: TypeAlias = Callable[[int, int, int], tuple[Ids, Floats, Floats]]
+"""From an order and a span of its n-grams to their ids (as in `Entries`) and their two values."""
+
+_BLOCK_LINES = 1 << 14
+_TAB, _SPACE = b"\t "
+_SLACK = 16
+
+
+def write_arpa(
+    path: FilePath, words: Texts, counts: Sequence[int], listing: Listing, threads: int
+) -> None:
+    """Write a model, compressed if the extension says so."""
+    if np.isin(words.data, list(b" \t\r\n")).any():
+        raise InputError(f"{path}: an ARPA file cannot hold words with spaces in them")
+    padded = Texts(np.append(words.data, np.zeros(_SLACK, np.uint8)), words.offsets)
+    lengths = np.diff(words.offsets)
+
+    def lines(order: int, span: tuple[int, int]) -> Bytes:
+        ids, log10_probs, backoffs = listing(order, *span)
+        room = lengths.take(ids).sum() + len(log10_probs) * (order + 2 * LONGEST_NUMBER + 2)
+        out = np.empty(room + _SLACK, np.uint8)
+        return out[: _format(padded, ids, log10_probs, backoffs, out)]
+
+    with replacing(path) as draft, _opened(draft, Path(path).suffix.lower()) as file:
+        header = "".join(f"ngram {order}={count}\n" for order, count in enumerate(counts, 1))
+        file.write(f"\\data\\\n{header}".encode())
+        for order, count in enumerate(counts, 1):
+            file.write(f"\n\\{order}-grams:\n".encode())
+            for block in map_ahead(partial(lines, order), spans(count, _BLOCK_LINES), threads):
+                file.write(block.data)
+        file.write(b"\n\\end\\\n")
+
+
+def _opened(path: Path, suffix: str) -> IO[Any]:
+    if suffix not in COMPRESSED_SUFFIXES:
+        return path.open("wb")
+    from xopen import xopen
+
+    return xopen(path, "wb", threads=0, format=suffix[1:])
+
+
+@kernel
+def _format(words: Texts, ids: Ids, log10_probs: Floats, backoffs: Floats, out: Bytes) -> int:
+    end = np.int64(0)
+    for entry in range(len(log10_probs)):
+        end = write_number(log10_probs[entry], out, end)
+        for place in range(len(ids)):
+            out[end] = _SPACE if place else _TAB
+            word = np.int64(ids[place, entry])
+            start, stop = words.offsets[word], words.offsets[word + 1]
+            for at in range(0, stop - start, _SLACK):
+                store_word(out, end + 1 + at, load_word(words.data, start + at))
+                store_word(out, end + 9 + at, load_word(words.data, start + at + 8))
+            end += 1 + stop - start
+        if len(backoffs):
+            out[end] = _TAB
+            end = write_number(backoffs[entry], out, end + 1)
+        out[end] = NEWLINE
+        end += 1
+    return end

@@ -1,0 +1,99 @@
+"""Writing KenLM's probing files."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gramlet.engine.arrays import Floats, Hashes, Ids, Words64
+from gramlet.engine.budget import Budget
+from gramlet.engine.jit import kernel
+from gramlet.engine.simd import load_word, prefetch, store_word
+from gramlet.engine.threads import spans
+from gramlet.errors import InputError
+from gramlet.formats.files import replacing
+from gramlet.formats.kenlm import HEADER, MAGIC, bucket_count, longer_key, word_hash
+from gramlet.text.sources.streams import FilePath
+from gramlet.text.texts import Texts
+
+_SPREAD = 1.5
+_PIECE = 1 << 20
+_AHEAD = 24
+
+
+class Level(NamedTuple):
+    """All the n-grams of one order."""
+
+    keys: Words64
+    log10_probs: Floats
+    """With the sign bit cleared for each n-gram that is the suffix of a longer one."""
+    backoffs: Floats
+    """Empty for the highest order."""
+
+
+def write_probing(
+    path: FilePath, words: Texts, counts: Sequence[int], levels: Iterator[Level], budget: Budget
+) -> None:
+    """Write a model of order 2 or more, whose first word is `<unk>`."""
+    if not words.data.all():
+        raise InputError(f"{path}: KenLM's format cannot hold a word with a zero byte in it")
+    hashes = np.empty(words.size, np.uint64)
+    _hash_words(words, hashes)
+    ids, nothing = np.arange(words.size, dtype=np.uint32), np.zeros(0, np.float32)
+    vocabulary = Level(hashes[1:], ids[1:].view(np.float32), nothing)
+    with replacing(path) as draft, draft.open("wb") as file:
+
+        def write_table(level: Level, count: int, width: int) -> None:
+            table = _table(level, bucket_count(count, _SPREAD), width, budget)
+            for start, stop in spans(len(table), _PIECE):
+                file.write(table[start:stop].data)
+
+        file.write(MAGIC + HEADER.pack(len(counts), _SPREAD, 0, True, 0))
+        file.write(struct.pack(f"<{len(counts)}Q4xII", *counts, 0, words.size))
+        write_table(vocabulary, counts[0], 3)
+        file.write(np.column_stack(next(levels)[1:]).tobytes() + bytes(8))
+        for order, count in enumerate(counts[1:], 2):
+            write_table(next(levels), count, 4 if order < len(counts) else 3)
+        file.write(np.insert(words.data, words.offsets[1:], 0).data)
+
+
+def _table(level: Level, buckets: int, width: int, budget: Budget) -> Hashes:
+    table = budget.zeros(buckets * width, np.uint32).reshape(buckets, width)
+    keys, first, second = level.keys, *(values.view(np.uint32) for values in level[1:])
+    for window in budget.windows(0, buckets, 4 * width):
+        for start, stop in spans(len(keys), _PIECE):
+            _insert(table, *window, keys[start:stop], first[start:stop], second[start:stop])
+    return table
+
+
+@kernel
+def _hash_words(words: Texts, hashes: Words64) -> None:
+    for word in range(len(hashes)):
+        hashes[word] = word_hash(words.data, words.offsets[word], words.offsets[word + 1])
+
+
+@kernel
+def lengthen_keys(keys: Words64, words: Ids) -> None:
+    """Put a word before each n-gram."""
+    for entry in range(len(keys)):
+        keys[entry] = longer_key(keys[entry], np.int64(words[entry]))
+
+
+@kernel
+def _insert(
+    table: Hashes, low: int, high: int, keys: Words64, first: Hashes, second: Hashes
+) -> None:
+    """Add the records whose home is in buckets `low` to `high`."""
+    buckets, width = table.shape
+    for entry in range(len(keys)):
+        soon = keys[min(entry + _AHEAD, len(keys) - 1)]
+        prefetch(table, np.int64(soon % np.uint64(buckets)) * width)
+        bucket = np.int64(keys[entry] % np.uint64(buckets))
+        if low <= bucket < high:
+            while load_word(table, bucket * width):
+                bucket = bucket + 1 if bucket + 1 < buckets else 0
+            store_word(table, bucket * width, keys[entry])
+            table[bucket, 2] = first[entry]
+            if width == 4:
+                table[bucket, 3] = second[entry]

@@ -1,0 +1,208 @@
+"""The kernels that score: from UTF-8 bytes to log10 probabilities, over any kind of table."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gramlet.engine.arrays import Bytes, Floats, Ids, Ints, Number
+from gramlet.engine.binding import unpin
+from gramlet.engine.dispatch import by_type
+from gramlet.engine.jit import inline, kernel
+from gramlet.engine.simd import load_word, store_word
+from gramlet.formats.kenlm import PackedTrie, ProbingTables, as_float, word_hash
+from gramlet.models.ngram.matches import FIRST, ROWS, Matches
+from gramlet.models.ngram.packed import match_packed
+from gramlet.models.ngram.probing import match_probing
+from gramlet.models.ngram.table import Table, match_table
+from gramlet.text.texts import Texts
+from gramlet.text.tokenizer import Rules, next_token, normalize
+from gramlet.text.vocabulary import find, fingerprint, prefetch_word, slot_of
+
+BOS, EOS = 1, 2
+AS_KENLM = 4
+"""An option to sum in float32, and to add `<s>` and `</s>` even to a text that has them."""
+STATE_ENTRY = 8
+"""A state has these many bytes for each word, newest first: its id, and the history's back-off."""
+
+_NO_CONTEXT = 1 << 31  # The bits of -0.0.
+
+_match = by_type({Table: match_table, ProbingTables: match_probing, PackedTrie: match_packed})
+
+
+class Model(NamedTuple):
+    """A language model as kernels see it."""
+
+    table: Table | ProbingTables | PackedTrie
+    order: int
+    rules: Rules
+    words: Ints
+    hashed: bool  # whether `words` is keyed by KenLM's hash, and not by `fingerprint`
+    begin_key: int
+    end_key: int
+
+
+class TokenScores(NamedTuple):
+    """Each scored token of some texts."""
+
+    ids: Ids
+    log10_probs: Floats
+    lengths: Ids
+
+
+@inline
+def _key(hashed: bool, text: Bytes, start: Number, stop: Number) -> Number:
+    return np.int64(word_hash(text, start, stop)) if hashed else fingerprint(text, start, stop)
+
+
+@inline
+def _backed_off(model: Model, matches: Matches, row: Number, before: Number) -> Number:
+    """Return the probability of a row's match, with the back-off of each longer history."""
+    log10_prob = matches.log10_probs[row]
+    for column in range(matches.lengths[row] - 1, min(matches.lengths[before], model.order - 1)):
+        log10_prob += matches.backoffs[before, np.uint64(column)]
+    return log10_prob
+
+
+@inline
+def _score(
+    model: Model,
+    matches: Matches,
+    text: Bytes,
+    at: Number,
+    stop: Number,
+    options: int,
+    tokens: TokenScores,
+    written: Number,
+) -> tuple[Number, Number, Number, Number]:
+    """Return the sum of log10 probabilities and the count, for all tokens and for unknown ones.
+
+    If `tokens` is not empty, each is also put there, from `written` on.
+    """
+    keys, total, count, unknown_total, unknown = matches.highs, 0.0, 0, 0.0, 0
+    rounded, literal = np.float32(0), options & AS_KENLM != 0
+    matches.lengths[FIRST - 1] = 0
+    keys[FIRST] = model.begin_key
+    end = first_scored = FIRST + (options & BOS)
+    opening, last_key, more = options & BOS != 0 and not literal, 0, True
+    while more:
+        while end < ROWS:
+            start, at = next_token(model.rules, text, at, stop)
+            if start == stop:
+                more, keys[end] = False, model.end_key
+                end += options & EOS != 0 and (literal or last_key != model.end_key)
+                break
+            keys[end] = last_key = _key(model.hashed, text, start, at)
+            prefetch_word(model.words, last_key)
+            end += not (opening and last_key == model.begin_key)
+            opening = False
+        for row in range(FIRST, end):
+            matches.ids[row] = max(find(model.words, keys[row]), 0)
+        _match(model.table, matches, end, np.int64(ROWS))
+
+        for row in range(first_scored, end):
+            log10_prob = _backed_off(model, matches, np.uint64(row), np.uint64(row - 1))
+            total, rounded = total + log10_prob, rounded + log10_prob
+            unknown_total += 0.0 if matches.ids[row] else log10_prob
+            unknown += not matches.ids[row]
+            if len(tokens.ids):
+                place = written + count
+                tokens.ids[place], tokens.lengths[place] = matches.ids[row], matches.lengths[row]
+                tokens.log10_probs[place] = log10_prob
+            count += 1
+        if more:
+            matches.lengths[FIRST - 1] = matches.lengths[end - 1]
+            for back in range(model.order):
+                matches.ids[FIRST - 1 - back] = matches.ids[end - 1 - back]
+                matches.backoffs[FIRST - 1, back] = matches.backoffs[end - 1, back]
+            end = first_scored = FIRST
+    return np.float64(rounded) if literal else total, count, unknown_total, unknown
+
+
+@kernel
+def score_one(pinned: Any, size: int, options: int) -> float:
+    """Return the log10 probability of the first `size` bytes of the pinned text."""
+    model, matches, text, out, no_tokens, counts = unpin(pinned)
+    zero = np.int64(0)
+    stop = normalize(model.rules, text, zero, size, out, zero)
+    total, counts[0], _, _ = _score(model, matches, out, zero, stop, options, no_tokens, zero)
+    return total  # type: ignore[no-any-return]
+
+
+@kernel
+def score_all(
+    model: Model,
+    matches: Matches,
+    texts: Texts,
+    options: int,
+    figures: NDArray[np.float64],
+    tokens: TokenScores,
+) -> int:
+    """Fill a row of `figures` for each prepared text. Return the number of tokens."""
+    written = np.int64(0)
+    for text in range(len(figures)):
+        start, stop = texts.offsets[text], texts.offsets[text + 1]
+        total, count, figures[text, 2], figures[text, 3] = _score(
+            model, matches, texts.data, start, stop, options, tokens, written
+        )
+        figures[text, 0], figures[text, 1] = total, count
+        written += count
+    return written  # type: ignore[return-value]
+
+
+@inline
+def _recall(matches: Matches, state: Bytes, size: int) -> None:
+    """Make a state the history. Its ids are only ever compared, so any bytes are safe."""
+    matches.lengths[FIRST - 1] = size // STATE_ENTRY
+    for back in range(size // STATE_ENTRY):
+        entry = np.int64(load_word(state, back * STATE_ENTRY))
+        matches.ids[FIRST - 1 - back], matches.backoffs[FIRST - 1, back] = (
+            entry,
+            as_float(entry >> 32),
+        )
+
+
+@kernel
+def advance_one(pinned: Any, state_size: int, size: int) -> float:
+    """Return the log10 probability of a word. The pinned text is a state, and then the word.
+
+    The next state goes to `out`. `counts` gets its size, the word's id and the match's length.
+    """
+    model, matches, text, out, _, counts = unpin(pinned)
+    _recall(matches, text, state_size)
+    matches.ids[FIRST] = max(find(model.words, _key(model.hashed, text, state_size, size)), 0)
+    _match(model.table, matches, np.int64(FIRST + 1), np.int64(ROWS))
+    counts[0], counts[1], counts[2] = 0, matches.ids[FIRST], matches.lengths[FIRST]
+    for back in range(min(matches.lengths[FIRST], model.order - 1)):
+        bits = np.int64(np.float32(matches.backoffs[FIRST, back]).view(np.uint32))
+        store_word(out, back * STATE_ENTRY, bits << 32 | matches.ids[FIRST - back])
+        if bits != _NO_CONTEXT:
+            counts[0] = (back + 1) * STATE_ENTRY
+    return _backed_off(model, matches, np.uint64(FIRST), np.uint64(FIRST - 1))  # type: ignore[no-any-return]
+
+
+@kernel
+def score_vocabulary(model: Model, matches: Matches, state: Bytes, log10_probs: Floats) -> None:
+    """Fill in each word's log10 probability after a state."""
+    _recall(matches, state, len(state))
+    for first in range(0, len(log10_probs), ROWS - FIRST):
+        end = FIRST + min(len(log10_probs) - first, ROWS - FIRST)
+        for row in range(FIRST, end):
+            matches.ids[row] = first + row - FIRST
+        _match(model.table, matches, end, np.int64(FIRST))
+        for row in range(FIRST, end):
+            log10_prob = _backed_off(model, matches, np.uint64(row), np.uint64(FIRST - 1))
+            log10_probs[first + row - FIRST] = log10_prob
+
+
+@kernel
+def word_keys(hashed: bool, words: Texts, keys: Ints) -> None:
+    for word in range(len(keys)):
+        keys[word] = _key(hashed, words.data, words.offsets[word], words.offsets[word + 1])
+
+
+@kernel
+def fill_words(keys: Ints, ids: Ids, words: Ints) -> None:
+    for word in range(len(keys)):
+        slot = slot_of(words, keys[word])
+        words[slot, 0], words[slot, 1] = keys[word], ids[word]

@@ -1,0 +1,176 @@
+"""Training a language model: read, count, smooth and prune."""
+
+import logging
+import os
+from typing import Any
+
+import numpy as np
+
+from gramlet.engine.arrays import Flags, Ids, Ints
+from gramlet.engine.budget import Budget
+from gramlet.engine.threads import thread_count
+from gramlet.errors import InputError
+from gramlet.models.ngram.counting import count
+from gramlet.models.ngram.merging import Counts
+from gramlet.models.ngram.parameters import Parameters
+from gramlet.models.ngram.sentences import BEGIN, MARKERS, Sentences, read_sentences
+from gramlet.models.ngram.settings import Method, NgramSettings
+from gramlet.models.ngram.smoothing import (
+    FALLBACK,
+    Smoothing,
+    Statistics,
+    adjust,
+    estimate,
+    usual_discounts,
+)
+from gramlet.models.ngram.table import Table, Values
+from gramlet.models.ngram.trie import find_contexts, parents, select, subset
+from gramlet.models.ngram.tuning import tune
+from gramlet.text.corpus import Corpus
+from gramlet.text.input_settings import InputSettings
+from gramlet.text.sources.read import Source, applicable, source_name
+from gramlet.text.tokenizer import Tokenizer
+from gramlet.text.unsegmented import ADVICE, is_unsegmented
+from gramlet.text.vocabulary import Vocabulary
+
+
+def train(
+    source: Source,
+    valid: Source | None,
+    reading: InputSettings,
+    settings: NgramSettings,
+    budget: Budget,
+    *,
+    foreign: bool,
+) -> Parameters:
+    """Return a model of `source`. A `foreign` file's readers split text at white space."""
+    if valid is not None and (settings.discounts or settings.alpha):
+        raise InputError("valid is for tuning discounts or alpha, so give either it or them")
+    if by_default := foreign and not settings.tokenizer:
+        tokenizer = Tokenizer("whitespace", settings.drop_punctuation)
+    else:
+        tokenizer = Tokenizer.from_settings(settings, reading.encoding)
+    listed = _listed_words(settings.vocabulary, reading.encoding, tokenizer, budget)
+    held_out = None
+    if valid is not None:
+        held_out = _read(valid, applicable(reading, valid, source), tokenizer, budget)
+    vocabulary, stream = _common_words(_read(source, reading, tokenizer, budget), settings)
+    if by_default and is_unsegmented(Corpus(vocabulary, stream, np.array([0, len(stream)]))):
+        raise InputError(f"{source_name(source)}: {ADVICE}")
+    raw = count(stream, len(vocabulary), settings.order, budget, thread_count(settings.threads))
+    del stream
+    return from_counts(raw, vocabulary, tokenizer, settings, budget, listed, held_out)
+
+
+def from_counts(
+    raw: Counts,
+    vocabulary: Vocabulary,
+    tokenizer: Tokenizer,
+    settings: NgramSettings,
+    budget: Budget,
+    listed: Vocabulary | None = None,
+    held_out: Sentences | None = None,
+) -> Parameters:
+    """Return the model of some counts, which are overwritten. Only `listed` words are kept."""
+    trie, threads = raw.trie, thread_count(settings.threads)
+    allowed = None if listed is None else listed.ids(vocabulary.texts) >= 0
+    kept = _survivors(raw, settings.thresholds, allowed, budget)
+    kept_words = np.flatnonzero(kept[trie.level(0)]) if len(kept) else np.arange(len(vocabulary))
+    histograms = adjust(raw, settings.method, threads)
+    contexts = find_contexts(trie, budget, threads)
+    statistics = Statistics(*raw, contexts, kept, len(kept_words) - 1, budget)
+    smoothing = _untuned(settings, histograms, warn=held_out is None)
+    if held_out is not None:
+        stream = held_out.stream_for(vocabulary.take(kept_words))
+        ids: Ids = kept_words.astype(np.int32)[stream]
+        smoothing = tune(statistics, ids, settings.method, smoothing)
+    log10_probs, backoffs = estimate(statistics, smoothing, threads)
+    del statistics, contexts
+    if len(kept):
+        trie, vocabulary = subset(trie, kept, budget, threads), vocabulary.take(kept_words)
+        log10_probs, backoffs = select(log10_probs, kept, budget), select(backoffs, kept, budget)
+    record = {"method": settings.method, **_described(settings.method, smoothing)}
+    if any(settings.thresholds):
+        record["prune"] = settings.thresholds
+    table = Table(trie, Values(log10_probs), Values(backoffs))
+    return Parameters(tokenizer, vocabulary, table, record)
+
+
+def _read(
+    source: Source, reading: InputSettings, tokenizer: Tokenizer, budget: Budget
+) -> Sentences:
+    sentences = read_sentences(source, reading, tokenizer, budget)
+    if len(sentences.stream) == 2 * sentences.vocabulary.counts[BEGIN]:
+        raise InputError(f"{source_name(source)}: there are no words; give a text on each line")
+    return sentences
+
+
+def _listed_words(
+    given: Any, encoding: str, tokenizer: Tokenizer, budget: Budget
+) -> Vocabulary | None:
+    if given is None:
+        return None
+    if isinstance(given, str | os.PathLike):
+        reading = InputSettings(format="text", encoding=encoding)
+        return _read(given, reading, tokenizer, budget).vocabulary
+    return _read(iter(given), InputSettings(), tokenizer, budget).vocabulary
+
+
+def _common_words(sentences: Sentences, settings: NgramSettings) -> Sentences:
+    """Return the sentences with `<unk>` for each word that is too rare."""
+    if settings.min_count == 1 and settings.max_words is None:
+        return sentences
+    counts = sentences.vocabulary.counts[len(MARKERS) :]
+    kept = counts >= settings.min_count
+    kept[np.argsort(-counts, kind="stable")[settings.max_words or len(counts) :]] = False
+    if not kept.any():
+        raise InputError(f"no word occurs {settings.min_count} times; lower --min-count")
+    return sentences.restricted(np.append([True] * len(MARKERS), kept))
+
+
+def _survivors(raw: Counts, thresholds: list[int], allowed: Flags | None, budget: Budget) -> Flags:
+    """Return which n-grams pruning leaves, or an empty array if there is no pruning."""
+    if allowed is None and not any(thresholds):
+        return np.zeros(0, bool)
+    trie, counts = raw
+    kept = budget.zeros(trie.size, bool)
+    for level, threshold in enumerate(thresholds):
+        for nodes in trie.pieces(level):
+            kept[nodes] = counts[nodes] > threshold
+            if allowed is not None:
+                kept[nodes] &= allowed[trie.words[nodes]]
+                kept[nodes] &= kept[parents(trie, nodes)] if level else True
+        kept[: len(MARKERS)] = True
+    return kept
+
+
+def _untuned(settings: NgramSettings, histograms: Ints, warn: bool) -> Smoothing:
+    """Return the parameters that were given, or else the usual ones."""
+    smoothing = Smoothing.none(settings.order)
+    if settings.method == "additive":
+        smoothing.alphas[:] = settings.alpha or 1
+        return smoothing
+    if settings.discounts:
+        smoothing.discounts[:, 1:] = settings.discounts
+        return smoothing
+    modified, failed = settings.method == "modified-kneser-ney", []
+    fallback = FALLBACK if modified else FALLBACK[:1]
+    for level, histogram in enumerate(histograms):
+        usual = usual_discounts(histogram, modified)
+        smoothing.discounts[level, 1:] = usual or fallback
+        failed += [] if usual else [str(level + 1)]
+    if failed and warn:
+        logging.getLogger("gramlet").warning(
+            "the counts give no usable discounts at order %s, so they fall back to %s; "
+            "this is usual for characters and for very little text",
+            ", ".join(failed),
+            ", ".join(f"{discount:g}" for discount in fallback),
+        )
+    return smoothing
+
+
+def _described(method: Method, smoothing: Smoothing) -> dict[str, Any]:
+    if method == "additive":
+        return {"alpha": float(smoothing.alphas[0])}
+    columns = slice(1, 4 if method == "modified-kneser-ney" else 2)
+    return {"discounts": smoothing.discounts[:, columns].tolist()}
