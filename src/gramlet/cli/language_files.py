@@ -1,0 +1,70 @@
+"""What `evaluate`, `compress` and `info` do with a language model."""
+
+from typing import TYPE_CHECKING, Any
+
+from gramlet.cli.options import keywords
+from gramlet.cli.output import save, write_json, write_table
+from gramlet.errors import InputError, spelt
+from gramlet.models.classifier.settings import CompressionSettings
+from gramlet.models.ngram.settings import file_format
+from gramlet.text.input_settings import InputSettings
+
+if TYPE_CHECKING:
+    from gramlet import NgramModel
+
+
+def refuse(**given: object) -> None:
+    """Raise if any of these options, which are for other models, is true."""
+    for name in filter(given.get, given):
+        raise InputError(f"{spelt(name)} does not apply to a language model; leave it out")
+
+
+def evaluate(
+    model: "NgramModel",
+    files: tuple[str, ...],
+    json: bool,
+    threads: int | None,
+    reading: InputSettings,
+) -> None:
+    figures = model.evaluate(files or "-", threads=threads, **keywords(reading)).as_dict()
+    if json:
+        write_json(figures)
+    else:
+        write_facts(figures)
+
+
+def compress(
+    model: "NgramModel",
+    output: str,
+    json: bool,
+    settings: CompressionSettings,
+    reading: InputSettings,
+    max_ngrams: int | None,
+    no_quantize: bool,
+) -> None:
+    defaults = keywords(CompressionSettings(), InputSettings())
+    changed = {name: value != defaults[name] for name, value in keywords(settings, reading).items()}
+    refuse(**changed | {"max_size": False, "threads": False})
+    foreign = file_format(output, model.order) != "gramlet"
+    if foreign and (settings.max_size or max_ngrams is None):
+        raise InputError(f"{output}: only a .gramlet file can be given a size; use --max-ngrams")
+    small = model.compress(
+        max_size=settings.max_size,
+        max_ngrams=max_ngrams,
+        quantize=not (no_quantize or foreign),
+        threads=settings.threads,
+    )
+    save(small, output, json)
+
+
+def write_facts(facts: dict[str, Any]) -> None:
+    write_table((name.replace("_", " "), as_text(value)) for name, value in facts.items())
+
+
+def as_text(value: Any) -> Any:
+    """Return a list as options spell it, with commas, and with slashes between lists."""
+    if not isinstance(value, list):
+        return value
+    if value and isinstance(value[0], list):
+        return "/".join(str(as_text(row)) for row in value)
+    return ",".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in value)

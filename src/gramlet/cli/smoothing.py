@@ -1,0 +1,54 @@
+"""The command that compares smoothing methods."""
+
+from typing import Literal
+
+from gramlet.cli.language_files import as_text
+from gramlet.cli.options import DEFAULT_READING, Json, Reading, Threads, keywords
+from gramlet.cli.output import check_destination, write_json, write_table
+from gramlet.text.tokenizer_settings import TokenizerName
+
+
+def compare_smoothing(
+    corpus: str,
+    /,
+    *,
+    protocol: Literal["held-out", "nakatani"] = "held-out",
+    test_ratio: float = 0.1,
+    seed: int = 0,
+    tokenizer: TokenizerName | None = None,
+    plot: str | None = None,
+    json: Json = False,
+    threads: Threads = None,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Print the perplexity of every smoothing method at orders 1 to 3.
+
+    Args:
+        corpus: A document to a line or row.
+        protocol: held-out tunes on documents set aside. nakatani follows Nakatani (2012).
+        test_ratio: The share of documents to test on.
+        seed: Picks those documents.
+        tokenizer: Default: unicode, or whitespace for nakatani.
+        plot: Also draw the table in this .png, .svg or .pdf file.
+    """
+    from gramlet.evaluate import smoothing
+
+    if plot:
+        check_destination(plot, corpus)
+        smoothing.check_plot(plot)
+    results = smoothing.compare_smoothing(
+        corpus,
+        protocol=protocol,
+        test_ratio=test_ratio,
+        seed=seed,
+        tokenizer=tokenizer,
+        threads=threads,
+        **keywords(reading),
+    )
+    if json:
+        write_json([result._asdict() for result in results])
+    else:
+        rows = [(*row[:2], as_text(row.parameter), f"{row.perplexity:.3f}") for row in results]
+        write_table([smoothing.Result._fields, *rows])
+    if plot:
+        smoothing.plot(results, plot)

@@ -1,0 +1,189 @@
+import contextlib
+import random
+
+import pytest
+from ngram_support import backed_off, listed, read_arpa, sentences, token_scores
+from support import data_file
+
+from gramlet import InputError, NgramModel, load, sample
+from gramlet.models.ngram import storage
+
+TEXT = sentences(150, words=60)
+ARPA = """\\data\\
+ngram 1=5
+ngram 2=3
+ngram 3=1
+
+\\1-grams:
+-1\t<unk>\t0
+-99\t<s>\t-0.5
+-0.75\t</s>\t0
+-0.5\ta\t-0.25
+-0.625\tb\t-0.125
+
+\\2-grams:
+-0.25\t<s> a\t-0.5
+-0.125\tb </s>\t0
+-0.375\ta b\t0
+
+\\3-grams:
+-0.0625\t<s> a b
+
+\\end\\
+"""
+QUERIES = ["a b", "b a", "a a b b", "", "a b a b"]
+
+
+@pytest.fixture(scope="module")
+def lm():
+    return NgramModel.train(TEXT, order=4, tokenizer="whitespace")
+
+
+@pytest.fixture
+def from_text(tmp_path):
+    def read(text):
+        (tmp_path / "a.lm").write_bytes(text.encode())
+        return load(tmp_path / "a.lm")
+
+    return read
+
+
+@pytest.mark.parametrize("name", ["a.gramlet", "a.arpa", "a.arpa.gz", "a.arpa.zst", "a.klm"])
+def test_each_format_round_trips(lm, name, tmp_path):
+    lm.save(tmp_path / name)
+    loaded = load(tmp_path / name)
+    assert loaded.words == lm.words
+    assert loaded.score_batch(TEXT) == lm.score_batch(TEXT)
+    assert list(map(loaded.state, TEXT)) == list(map(lm.state, TEXT))
+    if name != "a.klm":
+        assert listed(loaded, tmp_path) == listed(lm, tmp_path)
+
+
+@pytest.mark.parametrize("order", [1, 2, 20])
+def test_arpa_has_a_backoff_on_every_line_below_the_top(order, tmp_path):
+    model = NgramModel.train(TEXT, order=order, tokenizer="whitespace")
+    model.save(path := tmp_path / "a.arpa")
+    rows = [line.split("\t") for line in path.read_text("utf-8").splitlines() if "\t" in line]
+    assert all(len(row) == 2 + (len(row[1].split()) < order) for row in rows)
+    assert load(path).score_batch(TEXT) == model.score_batch(TEXT)
+
+
+def test_entries_may_come_in_any_order(lm, from_text, tmp_path):
+    entries = listed(lm, tmp_path)
+    sections = [part.split("\n") for part in (tmp_path / "listed.arpa").read_text().split("\n\n")]
+    for lines in sections[1:-1]:
+        lines[1:] = random.Random(0).sample(lines[1:], len(lines) - 1)
+    assert listed(from_text("\n\n".join(map("\n".join, sections))), tmp_path) == entries
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ARPA.replace("\t", " "),
+        ARPA.replace("\t", " \t ").replace("\n", " \n "),
+        ARPA.replace("=", "=      ").replace("ngram ", "ngram  "),
+        ARPA.replace("\n\n", "\n").strip(),
+        "\ufeff" + ARPA.replace("\n", "\r\n"),
+        "It starts with \\data\\\nngram 1=nr\n\\1-grams:\n\n" + ARPA,
+        ARPA.replace("3=1\n", "3=1\nngram 4=0\n").replace("\\end", "\\4-grams:\n\n\\end"),
+        ARPA.replace("3=1\n", "3=1\nngram 4=0\n"),
+        ARPA.replace("1=5", "1=4").replace("-1\t<unk>\t0\n", ""),
+        ARPA.replace("<unk>", "<UNK>").replace("\t0\n", "\n").replace("-0.25", "-2.5E-01"),
+    ],
+)
+def test_every_dialect_loads(text, from_text):
+    assert from_text(text).score_batch(QUERIES) == from_text(ARPA).score_batch(QUERIES)
+    assert from_text(text).score("a b") == -0.25 - 0.0625 - 0.125
+
+
+def test_missing_suffixes_and_contexts_are_filled_in(lm, from_text, tmp_path):
+    rng = random.Random(0)
+    entries = {k: v for k, v in listed(lm, tmp_path).items() if len(k) == 1 or rng.random() < 0.7}
+    entries = {ngram: (p - 1, backoff) for ngram, (p, backoff) in entries.items()}
+    levels = [[ngram for ngram in entries if len(ngram) == order] for order in range(1, 5)]
+    text = "\\data\\\n" + "".join(f"ngram {n}={len(each)}\n" for n, each in enumerate(levels, 1))
+    for order, level in enumerate(levels, 1):
+        text += f"\\{order}-grams:\n"
+        text += "".join(f"{entries[g][0]} {' '.join(g)} {entries[g][1]}\n" for g in level)
+    model = from_text(text + "\\end\\\n")
+    for line in TEXT:
+        assert model.score(line) == pytest.approx(sum(token_scores(entries, line, 4)), abs=1e-4)
+    filled = listed(model, tmp_path)
+    assert all(ngram[1:] in filled and ngram[:-1] in filled for ngram in filled if ngram[1:])
+    assert all(p == pytest.approx(backed_off(entries, g), abs=1e-5) for g, (p, _) in filled.items())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("-0.375", "0.375", "line 16: expected a log10 probability"),
+        ("-0.375", "-0,375", "line 16: expected a log10 probability"),
+        ("-0.375", "nan", "line 16: expected a log10 probability"),
+        ("\ta b\t0", "\ta", "line 16: expected 2 word"),
+        ("\ta b\t0", "\ta b a", "line 16: .* finite back-off"),
+        ("\ta b\t0", "\ta b\t-inf", "line 16: .* finite back-off"),
+        ("\ta b\t0", "\ta c", "line 16: .* not among the 1-grams"),
+        ("\ta b\t0", "\t<s> a", "line 16: this 2-gram is listed twice"),
+        ("\tb\t", "\ta\t", "line 11: this 1-gram is listed twice"),
+        ("<s> a b\n", "<s> a b\t-1\n", "line 19: the highest order"),
+        ("2=3", "2=4", "line 18: the header promises 4 2-grams"),
+        ("2=3", "2=2", "line 18: the header promises 2 2-grams"),
+        ("2=3", "2=99999999999999", "line 18: the header promises"),
+        ("2=3", "7=3", "line 3: expected ngram 2="),
+        ("\\end\\\n", "", "cut short"),
+        ("\\end\\\n", "\\end\\\nmore", "line 22: there is more text"),
+        ("\\data", "iARPA\n\n\\data", "line 1: .*IRSTLM"),
+    ],
+)
+def test_a_bad_arpa_file_gets_its_line_and_cause(old, new, message, from_text):
+    with pytest.raises(InputError, match=f"a.lm, .*{message}"):
+        from_text(ARPA.replace(old, new))
+
+
+def test_a_probing_file_cannot_be_listed(lm, tmp_path):
+    lm.save(tmp_path / "a.klm")
+    probing = load(tmp_path / "a.klm")
+    for act in (probing.compress, lambda: NgramModel.mix([lm, probing]), lambda: probing.save("a")):
+        with pytest.raises(InputError, match="only hashes"):
+            act()
+
+
+@pytest.mark.parametrize("name", ["a.gramlet", "quantized", "large", "a.arpa", "a.klm", "trie"])
+def test_a_damaged_file_is_refused_or_harmless(lm, name, tmp_path, monkeypatch):
+    if name == "large":  # Such a file is not read through when it is opened.
+        monkeypatch.setattr(storage, "_CHECKED_AT_ONCE", 0)
+    (lm.compress() if name == "quantized" else lm).save(path := tmp_path / name)
+    data = (sample.TRAIN.with_name("trie.klm") if name == "trie" else path).read_bytes()
+    texts, rng = [*TEXT, "a a b a", "b a a b"], random.Random(0)
+    for cut in rng.sample(range(len(data) - 1), 30):
+        path.write_bytes(data[:cut])
+        with pytest.raises(InputError):
+            load(path)
+    for _ in range(200):
+        damaged = bytearray(data)
+        for _ in range(rng.choice([1, 1, 20])):
+            damaged[rng.randrange(rng.choice([min(1500, len(data)), len(data)]))] = rng.randrange(
+                256
+            )
+        path.write_bytes(damaged)
+        with contextlib.suppress(InputError):
+            model = load(path)
+            assert all(score < float("inf") for score in model.score_batch(texts))
+            model.next(TEXT[0])
+            model.save(tmp_path / "out.arpa")
+
+
+@pytest.mark.parametrize("name", ["kenlm/test.arpa", "kenlm/toy1.arpa", "joshua/test.lm"])
+def test_published_arpa_files_score_as_they_say(name):
+    entries, model = read_arpa(path := data_file(f"models/ngram/{name}")), load(path)
+    entries.setdefault(("<unk>",), (-100, 0))
+    for text in (" ".join(word for word in ngram if "s>" not in word) for ngram in entries):
+        expected = sum(token_scores(entries, text, model.order))
+        assert model.score(text) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["cmu/100.lm.gz", "cmu/turtle.lm", "joshua/oilers.kenlm"])
+def test_other_published_models_load(name):
+    model = load(data_file(f"models/ngram/{name}"))
+    assert model.order == 3
+    assert model.score_tokens(model.generate(temperature=0, max_tokens=3))[1].ngram_length == 3
