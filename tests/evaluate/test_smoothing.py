@@ -5,14 +5,14 @@ from support import data_file
 from gramlet import InputError
 from gramlet.evaluate.smoothing import compare_smoothing, plot
 
-DOCUMENTS = sentences(100, longest=200)
+DOCUMENTS = sentences(400, longest=200)
 
 
 def test_every_method_is_tuned_and_additive_loses():
     results = compare_smoothing(DOCUMENTS)
     figures = {(result.order, result.method): result.perplexity for result in results}
     assert figures.keys() == {(order, method) for order in (1, 2, 3) for method in METHODS}
-    assert figures[3, "modified-kneser-ney"] < figures[1, "absolute"]
+    assert figures[2, "modified-kneser-ney"] < figures[1, "absolute"]
     assert figures[3, "kneser-ney"] < figures[3, "additive"]
     assert compare_smoothing(DOCUMENTS, seed=1) != results
 

@@ -20,7 +20,8 @@ def show() -> None:
     model = gramlet.NgramModel.train(_english(sample.TRAIN), order=2)
     write(f"{sum(model.info()['ngrams']):,} n-grams\n")
     write("\n$ gramlet score lm.gramlet\n")
-    write_table((model.score(text), model.perplexity(text), text) for text in _SENTENCES)
+    perplexities = map(model.perplexity, _SENTENCES)
+    write_table(zip(model.score_batch(_SENTENCES), perplexities, _SENTENCES, strict=True))
     write("\n$ gramlet next lm.gramlet -k 3 I want\n")
     write_table(model.next("I want", k=3))
 
@@ -31,6 +32,7 @@ def warm_up(folder: Path) -> None:
     trained = gramlet.NgramModel.train(
         texts * 2, order=3, tokenizer="whitespace", prune="0,0,2", memory="100K", valid=texts
     )
+    gramlet.NgramModel.train(texts, order=1, tokenizer="characters", method="additive")
     models = [gramlet.NgramModel.mix([trained, trained])]
     models.append(packed := gramlet.load(_TRIE))
     for name in ("lm.gramlet", "lm.arpa", "lm.klm"):

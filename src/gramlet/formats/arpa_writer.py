@@ -7,7 +7,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from gramlet.engine.arrays import Bytes, Floats, Ids
+from gramlet.engine.arrays import Bytes, Floats, Ids, Number
 from gramlet.engine.jit import kernel
 from gramlet.engine.simd import load_word, store_word
 from gramlet.engine.streaming import map_ahead
@@ -61,7 +61,7 @@ def _opened(path: Path, suffix: str) -> IO[Any]:
 
 
 @kernel
-def _format(words: Texts, ids: Ids, log10_probs: Floats, backoffs: Floats, out: Bytes) -> int:
+def _format(words: Texts, ids: Ids, log10_probs: Floats, backoffs: Floats, out: Bytes) -> Number:
     end = np.int64(0)
     for entry in range(len(log10_probs)):
         end = write_number(log10_probs[entry], out, end)

@@ -21,7 +21,7 @@ def read_number(text: Bytes, at: Number, stop: Number) -> Number:
     at += text[at] == _MINUS or text[at] == _PLUS
     first, digits, power, point = at, 0, 0, 0
     while at < stop:
-        digit = np.int64(text[at]) - _ZERO
+        digit: Number = np.int64(text[at]) - _ZERO
         if 0 <= digit <= 9:
             if digits < 10**17:
                 digits, power = digits * 10 + digit, power - point

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramlet.engine.arrays import Floats, Hashes, Ids, Words64
+from gramlet.engine.arrays import Floats, Hashes, Ids, Number, Words64
 from gramlet.engine.budget import Budget
 from gramlet.engine.jit import kernel
 from gramlet.engine.simd import load_word, prefetch, store_word
@@ -89,7 +89,7 @@ def _insert(
     for entry in range(len(keys)):
         soon = keys[min(entry + _AHEAD, len(keys) - 1)]
         prefetch(table, np.int64(soon % np.uint64(buckets)) * width)
-        bucket = np.int64(keys[entry] % np.uint64(buckets))
+        bucket: Number = np.int64(keys[entry] % np.uint64(buckets))
         if low <= bucket < high:
             while load_word(table, bucket * width):
                 bucket = bucket + 1 if bucket + 1 < buckets else 0

@@ -32,8 +32,10 @@ def assert_scores_agree(model, path):
 @pytest.mark.parametrize("text", [TEXT, TEXT[:40], TEXT[:4]], ids=len)
 @pytest.mark.parametrize(
     ("order", "prune", "limited"),
-    [(1, "", False), (3, "", False), (6, "", False), (4, "0 0 1", False), (3, "1 2", False)]
-    + [(3, "", True), (5, "0 1", True)],
+    [
+        *((1, "", False), (3, "", False), (6, "", False), (4, "0 0 1", False)),
+        *((3, "1 2", False), (3, "", True), (5, "0 1", True)),
+    ],
 )
 def test_estimates_are_those_of_lmplz(text, order, prune, limited, tmp_path):
     words = write_text(tmp_path / "words", sentences(40, seed=3)) if limited else None
@@ -48,8 +50,10 @@ def test_estimates_are_those_of_lmplz(text, order, prune, limited, tmp_path):
 @pytest.mark.parametrize("order", [2, 5])
 @pytest.mark.parametrize(
     "flags",
-    ["probing", "-p 1.1 probing", "-v probing", "trie", "-v trie", "-q 7 -b 5 trie"]
-    + ["-a 255 trie", "-a 3 -q 8 trie"],
+    [
+        *("probing", "-p 1.1 probing", "-v probing"),
+        *("trie", "-v trie", "-q 7 -b 5 trie", "-a 255 trie", "-a 3 -q 8 trie"),
+    ],
 )
 def test_every_binary_scores_as_in_kenlm(flags, order, tmp_path):
     arpa, binary = lmplz(tmp_path, TEXT, order, "--discount_fallback"), tmp_path / "binary"

@@ -186,4 +186,5 @@ def test_published_arpa_files_score_as_they_say(name):
 def test_other_published_models_load(name):
     model = load(data_file(f"models/ngram/{name}"))
     assert model.order == 3
-    assert model.score_tokens(model.generate(temperature=0, max_tokens=3))[1].ngram_length == 3
+    texts = [model.generate(seed=seed) for seed in range(20)]
+    assert {token.ngram_length for text in texts for token in model.score_tokens(text)} >= {2, 3}

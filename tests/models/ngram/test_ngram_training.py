@@ -34,9 +34,9 @@ def saved(model, path):
     return path.read_bytes()
 
 
-@given(corpora, st.integers(1, 20), st.sampled_from([500, 10**8]))
-def test_counts_are_those_of_a_counter(corpus, order, memory):
-    budget = Budget(memory)
+@given(corpora, st.integers(1, 20), st.sampled_from([(1, 500), (1, 10**8), (300, 10**6)]))
+def test_counts_are_those_of_a_counter(corpus, order, case):
+    corpus, budget = corpus * case[0], Budget(case[1])  # Many repeats get condensed first.
     vocabulary, stream = to_sentences([pack(corpus)], "", Tokenizer("whitespace"), budget)
     trie, counts = count(stream, len(vocabulary), order, budget, 2)
     ngrams = [

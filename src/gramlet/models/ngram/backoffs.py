@@ -1,5 +1,7 @@
 """The arithmetic of a back-off model, for when its set of n-grams changes."""
 
+import math
+
 import numpy as np
 
 from gramlet.engine.arrays import Floats
@@ -15,7 +17,8 @@ _AHEAD = 32
 
 
 def probabilities(log10_probs: Floats) -> Doubles:
-    return np.exp(log10_probs * np.log(np.float64(10)), dtype=np.float64)
+    powers: Doubles = np.multiply(log10_probs, math.log(10), dtype=np.float64)
+    return np.exp(powers, out=powers)
 
 
 def checked_contexts(trie: Trie, budget: Budget, threads: int) -> Nodes:

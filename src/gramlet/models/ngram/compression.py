@@ -60,7 +60,7 @@ def compress(
 
 
 def _worth(trie: Trie, contexts: Nodes, log10_probs: Floats, markers: list[int]) -> Floats:
-    """Return the relative entropy that each n-gram's loss would cost, or that of any that needs it."""
+    """Return the relative entropy of dropping each n-gram, or a longer one that needs it."""
     worth = np.full(trie.size, np.inf, np.float32)
     frequency = probabilities(log10_probs[trie.level(0)])
     begin, end = markers

@@ -15,6 +15,7 @@ from gramlet.engine.progress import progress
 from gramlet.engine.simd import prefetch
 from gramlet.engine.threads import in_threads, spans
 from gramlet.errors import InputError
+from gramlet.models.ngram.condensing import condensed
 from gramlet.models.ngram.merging import Counts, merge
 from gramlet.models.ngram.sentences import BEGIN
 from gramlet.models.ngram.sorting import into_buckets, sort_spans
@@ -58,7 +59,13 @@ class _Piece(NamedTuple):
 def _count_run(
     stream: Ids, first: int, words: int, order: int, budget: Budget, threads: int
 ) -> Counts:
-    positions, offsets = into_buckets(stream.view(np.uint32), first, words)
+    if short := condensed(stream, first, words, order, threads):
+        rows, weights = short
+        numbers, offsets = into_buckets(rows[:, -1].astype(np.uint32), 0, words)
+        stream, positions = rows.ravel(), (numbers + np.uint32(1)) * np.uint32(order) - np.uint32(1)
+    else:
+        weights = np.zeros(0, np.uint32)
+        positions, offsets = into_buckets(stream.view(np.uint32), first, words)
     shared = np.ones(len(positions), np.uint8)
     shared[offsets[offsets < len(shared)]] = 0
     shared[offsets[BEGIN] + 1 : offsets[BEGIN + 1]] = order
@@ -74,7 +81,7 @@ def _count_run(
     firsts = trie.starts[:-1] + np.cumsum(sizes, axis=0) - sizes
 
     def write(_: int, at: int) -> None:
-        _write_nodes(pieces[at], firsts[at].copy(), ranges[at][1], trie, counts)
+        _write_nodes(pieces[at], weights, firsts[at].copy(), ranges[at][1], trie, counts)
 
     in_threads(write, range(len(pieces)), threads)
     return Counts(trie, counts)
@@ -151,8 +158,10 @@ def _count_nodes(piece: _Piece, sizes: Ints) -> None:
 
 
 @kernel
-def _write_nodes(piece: _Piece, ends: Ints, last_word: int, trie: Trie, counts: Nodes) -> None:
-    """`ends` holds the next free node of each level."""
+def _write_nodes(
+    piece: _Piece, weights: Nodes, ends: Ints, last_word: int, trie: Trie, counts: Nodes
+) -> None:
+    """`ends` holds each level's next free node. `weights` are those of a condensed stream."""
     stream, positions, shared, order = piece
     item = 0
     while True:
@@ -165,9 +174,10 @@ def _write_nodes(piece: _Piece, ends: Ints, last_word: int, trie: Trie, counts: 
             return
         prefetch(stream, positions[min(item + _AHEAD, len(positions) - 1)])
         prefetch(stream, positions[min(item + _AHEAD, len(positions) - 1)] - order + 1)
-        repeats = 1
-        while item + repeats < len(positions) and shared[item + repeats] == order:
-            repeats += 1
+        end, repeats = item, 0
+        while end == item or (end < len(positions) and shared[end] == order):
+            repeats += weights[positions[end] // np.uint32(order)] if len(weights) else 1
+            end += 1
         counts[word] += repeats
         for level in range(1, order):
             if word == BEGIN:
@@ -179,4 +189,4 @@ def _write_nodes(piece: _Piece, ends: Ints, last_word: int, trie: Trie, counts: 
             counts[node] += repeats
             if level >= shared[item] and level + 1 < order:
                 trie.children[node] = ends[level + 1]
-        item += repeats
+        item = end

@@ -41,9 +41,11 @@ def _levels(
             lengthen_keys(out.keys[rows], trie.words[nodes])
         else:
             out.keys[rows] = trie.words[nodes]
-        is_suffix = np.diff(trie.children[nodes.start : nodes.stop + 1]) > 0
-        signs = is_suffix - np.float32(0.5) if level + 1 < trie.order else np.float32(-1)
-        np.copysign(log10_probs[nodes], signs, out=out.log10_probs[rows])
+        out.log10_probs[rows] = log10_probs[nodes]
+        if level + 1 < trie.order:
+            is_suffix = np.diff(trie.children[nodes.start : nodes.stop + 1]) > 0
+            bits = out.log10_probs[rows].view(np.uint32)
+            bits &= ~(is_suffix.astype(np.uint32) << np.uint32(31))
 
     keys_above = np.zeros(0, np.uint64)
     for level, size in enumerate(np.diff(trie.starts)):

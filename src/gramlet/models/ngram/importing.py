@@ -2,9 +2,10 @@
 
 import logging
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramlet.engine.arrays import Floats, Ids, offsets_of
 from gramlet.engine.budget import Budget
@@ -48,7 +49,7 @@ class _Words(NamedTuple):
 
 
 def from_arpa(file: ArpaFile, budget: Budget, threads: int) -> tuple[Vocabulary, Table]:
-    """Return a file's model. Any suffix or context that it lacks is added, at no change in score."""
+    """Return a file's model. Missing suffixes and contexts are added, which changes no score."""
     words = _read_words(file, threads)
     trie = new_trie(offsets_of([len(words.vocabulary), *file.counts[1:]]), budget)
     log10_probs, backoffs = np.empty(trie.size, np.float32), np.empty(trie.inner, np.float32)
@@ -124,8 +125,9 @@ def _read_level(
             orphans.append(Entries._make(each[..., lost] for each in entries))
             nodes, entries = nodes[~lost], Entries._make(each[..., ~lost] for each in entries)
         suffixes[end - start : end - start + len(nodes)] = nodes - np.uint32(above.inner)
-        for column, values in zip(columns, (entries.ids[0], *entries[1:]), strict=False):
-            column[end : end + len(nodes)] = values
+        values: list[NDArray[Any]] = [entries.ids[0], entries.log10_probs, entries.backoffs]
+        for column, block in zip(columns, values, strict=False):
+            column[end : end + len(nodes)] = block
         end += len(nodes)
     trie.starts[level + 1] = end
 

@@ -55,6 +55,6 @@ def earlier_word(matches: Matches, row: Number, length: Number, limit: int) -> N
 
     It can only if its context does, and that is the match of the row before.
     """
-    end = min(np.int64(row), limit)
+    end: Number = min(np.int64(row), limit)
     word = np.int64(matches.ids[np.uint64(end - length)])
     return word if matches.lengths[np.uint64(end - 1)] >= length else -1

@@ -81,7 +81,8 @@ def _given_weights(given: Any, models: int) -> Doubles:
             f"give a weight for each of the {models} models, none negative and not all 0; "
             f"got {given!r}"
         )
-    return np.divide(weights, weights.sum())
+    weights /= weights.sum()
+    return weights
 
 
 def _fitted_weights(models: Sequence[Parameters], valid: Iterable[Texts]) -> Doubles:

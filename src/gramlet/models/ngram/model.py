@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from gramlet.engine.budget import Budget
-from gramlet.engine.streaming import map_ahead
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number
 from gramlet.formats.detect import ModelFile
@@ -31,6 +30,8 @@ from gramlet.text.sources.streams import FilePath
 from gramlet.text.texts import Texts, pack
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.tokenizer_settings import TokenizerSettings
+
+_BOTH = BOS | EOS
 
 
 class TokenScore(NamedTuple):
@@ -154,7 +155,7 @@ class NgramModel(Stored):
         except IndexError:
             workspace = scorer.new_workspace()
         workspace.text[:size] = data
-        log10_prob = workspace.score_one(size, 3 if bos and eos else _options(bos, eos))
+        log10_prob = workspace.score_one(size, _BOTH if bos and eos else _options(bos, eos))
         scorer.idle.append(workspace)
         if not log10_prob < math.inf:
             raise scorer.damaged()
@@ -286,7 +287,7 @@ class NgramModel(Stored):
         return type(self)(compress(self.parameters, *limits, quantize, thread_count(threads)))
 
     def save(self, path: FilePath) -> None:
-        """Write the model: ARPA for `.arpa` or `.arpa.gz`, KenLM's for `.klm`, `.binary`, `.bin`."""
+        """Write the model: ARPA for `.arpa[.gz]`, KenLM's for `.klm`, `.binary` or `.bin`."""
         budget, threads = self._limits or (Budget(), None)
         with budget.enforced():
             storage.save(self.parameters, path, budget, thread_count(threads))
@@ -296,18 +297,17 @@ class NgramModel(Stored):
     def info(self) -> dict[str, Any]:
         """Return a summary that JSON can hold."""
         table, tokenizer = self.parameters.table, self.parameters.tokenizer
-        return {
-            **(
-                {"quantized": bool(len(table.log10_probs.codes))}
-                if isinstance(table, Table)
-                else {}
-            ),
-            **self.parameters.record,
+        facts: dict[str, Any] = {
             "kind": storage.KIND,
             "order": self.order,
             "ngrams": list(self.parameters.counts),
             "tokenizer": tokenizer.name,
             "drop_punctuation": tokenizer.drop_punctuation,
+        }
+        if isinstance(table, Table):
+            facts["quantized"] = bool(len(table.log10_probs.codes))
+        return facts | {
+            key: value for key, value in self.parameters.record.items() if key not in facts
         }
 
     def __repr__(self) -> str:

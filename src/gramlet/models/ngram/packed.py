@@ -32,7 +32,7 @@ def _bits(data: Bytes, at: Number, width: Number) -> Number:
 @inline
 def _record(trie: PackedTrie, level: Number, record: Number) -> Number:
     """Return the first bit of a record that is not a unigram."""
-    width = trie.word_bits + trie.prob_bits
+    width: Number = trie.word_bits + trie.prob_bits
     if level + 1 < len(trie.counts):
         width += trie.backoff_bits + trie.pointer_bits[level]
     return 8 * trie.starts[level] + record * width

@@ -54,7 +54,8 @@ def perplexity_of(log10_prob: Any, tokens: Any) -> Any:
 
 
 def _new_tokens(size: int) -> TokenScores:
-    return TokenScores(*(np.empty(size, kind) for kind in (np.int32, np.float32, np.int32)))  # type: ignore[arg-type]
+    ids, lengths = np.empty((2, size), np.int32)
+    return TokenScores(ids, np.empty(size, np.float32), lengths)
 
 
 class Workspace:

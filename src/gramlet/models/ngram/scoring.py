@@ -59,7 +59,9 @@ def _key(hashed: bool, text: Bytes, start: Number, stop: Number) -> Number:
 def _backed_off(model: Model, matches: Matches, row: Number, before: Number) -> Number:
     """Return the probability of a row's match, with the back-off of each longer history."""
     log10_prob = matches.log10_probs[row]
-    for column in range(matches.lengths[row] - 1, min(matches.lengths[before], model.order - 1)):
+    matched: Number = matches.lengths[row]
+    history: Number = matches.lengths[before]
+    for column in range(matched - 1, min(history, model.order - 1)):
         log10_prob += matches.backoffs[before, np.uint64(column)]
     return log10_prob
 
@@ -120,13 +122,13 @@ def _score(
 
 
 @kernel
-def score_one(pinned: Any, size: int, options: int) -> float:
+def score_one(pinned: Any, size: int, options: int) -> Number:
     """Return the log10 probability of the first `size` bytes of the pinned text."""
     model, matches, text, out, no_tokens, counts = unpin(pinned)
     zero = np.int64(0)
     stop = normalize(model.rules, text, zero, size, out, zero)
     total, counts[0], _, _ = _score(model, matches, out, zero, stop, options, no_tokens, zero)
-    return total  # type: ignore[no-any-return]
+    return total
 
 
 @kernel
@@ -137,7 +139,7 @@ def score_all(
     options: int,
     figures: NDArray[np.float64],
     tokens: TokenScores,
-) -> int:
+) -> Number:
     """Fill a row of `figures` for each prepared text. Return the number of tokens."""
     written = np.int64(0)
     for text in range(len(figures)):
@@ -147,7 +149,7 @@ def score_all(
         )
         figures[text, 0], figures[text, 1] = total, count
         written += count
-    return written  # type: ignore[return-value]
+    return written
 
 
 @inline
@@ -163,7 +165,7 @@ def _recall(matches: Matches, state: Bytes, size: int) -> None:
 
 
 @kernel
-def advance_one(pinned: Any, state_size: int, size: int) -> float:
+def advance_one(pinned: Any, state_size: int, size: int) -> Number:
     """Return the log10 probability of a word. The pinned text is a state, and then the word.
 
     The next state goes to `out`. `counts` gets its size, the word's id and the match's length.
@@ -178,7 +180,7 @@ def advance_one(pinned: Any, state_size: int, size: int) -> float:
         store_word(out, back * STATE_ENTRY, bits << 32 | matches.ids[FIRST - back])
         if bits != _NO_CONTEXT:
             counts[0] = (back + 1) * STATE_ENTRY
-    return _backed_off(model, matches, np.uint64(FIRST), np.uint64(FIRST - 1))  # type: ignore[no-any-return]
+    return _backed_off(model, matches, np.uint64(FIRST), np.uint64(FIRST - 1))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from gramlet.engine.arrays import Flags, Ids, Ints
 from gramlet.engine.budget import Budget
 from gramlet.engine.jit import kernel
 from gramlet.engine.spill import MEMORY_BYTES, SpillingArray
+from gramlet.engine.streaming import map_ahead
 from gramlet.models.ngram.trie import pieces_of
 from gramlet.text.input_settings import InputSettings
 from gramlet.text.sources.read import Source, read_batches, source_name
@@ -61,14 +63,15 @@ def to_sentences(
     words, stream = VocabularyBuilder(), SpillingArray(np.int32, min(budget.working, MEMORY_BYTES))
     words.add(pack(MARKERS))
     lines, first_stray = 0, 0
-    for texts in batches:
-        ids, offsets = words.add(tokenizer.prepare(texts), tokenizer.rules)
-        marked = np.empty(len(ids) + 2 * texts.size, np.int32)
+    # Words are numbered in order, so on one thread, while this one does everything else.
+    add = partial(words.add, rules=tokenizer.rules)
+    for ids, offsets in map_ahead(add, map(tokenizer.prepare, batches), 1):
+        marked = np.empty(len(ids) + 2 * len(offsets), np.int32)
         size, stray = _mark(ids, offsets, marked)
         stream.extend(marked[:size])
         if stray and not first_stray:
             first_stray = lines + stray
-        lines += texts.size
+        lines += len(offsets) - 1
     if first_stray:
         message = "%s: left out <s> and </s> from the middle of texts, the first being line %d"
         logging.getLogger("gramlet").warning(message, name, first_stray)

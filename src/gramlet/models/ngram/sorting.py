@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gramlet.engine.arrays import Ints, Words64
+from gramlet.engine.arrays import Ints, Number, Words64
 from gramlet.engine.jit import kernel
 from gramlet.engine.simd import prefetch
 from gramlet.engine.threads import spans
@@ -49,7 +49,7 @@ def _scatter(keys: Nodes, start: int, stop: int, ends: Ints, positions: Nodes) -
 
 @kernel
 def _sort_short(keys: Words64, starts: Ints, stops: Ints) -> None:
-    one = np.uint64(1)
+    one: Number = np.uint64(1)
     for span in range(len(starts)):
         start, stop = np.uint64(starts[span]), np.uint64(stops[span])
         if stop - start <= _FEW:

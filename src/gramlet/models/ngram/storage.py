@@ -138,7 +138,7 @@ def _from_native(file: NativeFile) -> Parameters:
         starts,
         file.array("trie.words", np.int32, size + LANES),
         file.array("trie.children", np.uint32, inner + 1),
-        file.array("trie.index", np.int64, int(shards[-1])),
+        file.array("trie.slots", np.int64, int(shards[-1])),
         shards,
     )
     table = Table(

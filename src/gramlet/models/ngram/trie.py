@@ -39,7 +39,7 @@ class Trie(NamedTuple):
     """Each node's oldest word, and then `LANES` zeros, since they are read a vector at a time."""
     children: Nodes
     """A node above the last level has children `children[node]` to `children[node + 1]`."""
-    index: Ints = _NO_INDEX
+    slots: Ints = _NO_INDEX
     """Hash tables of `word << 32 | node`, for nodes with too many siblings to fit in a vector."""
     shards: Ints = _NO_INDEX
     """Where each table starts. Siblings go in table `first_sibling >> SHARD_BITS`."""
@@ -90,7 +90,7 @@ def indexed(trie: Trie, budget: Budget, threads: int) -> Trie:
     for piece in pieces_of(slice(0, trie.inner)):
         _count_crowded(trie.children[piece.start : piece.stop + 1], sizes)
     shards = offsets_of(sizes * 3 // 2)
-    trie = trie._replace(index=budget.zeros(shards[-1], np.int64), shards=shards)
+    trie = trie._replace(slots=budget.zeros(shards[-1], np.int64), shards=shards)
     firsts = np.arange(0, trie.size, 16 << SHARD_BITS, dtype=np.uint32)
     cuts = np.append(trie.children[:-1].searchsorted(firsts), trie.inner)
     in_threads(lambda _, at: _fill_index(trie, *cuts[at : at + 2]), range(len(firsts)), threads)
@@ -138,7 +138,7 @@ def find_contexts(trie: Trie, budget: Budget, threads: int) -> Nodes:
     if trie.order > 1:
         contexts[trie.level(1)] = trie.words[trie.level(1)]
     for level in range(2, trie.order):
-        windows = budget.windows(*trie.starts[level - 1 : level + 1].tolist(), 16)
+        windows = budget.windows(int(trie.starts[level - 1]), int(trie.starts[level]), 16)
         cuts = trie.children.searchsorted(np.array([low for low, _ in windows[1:]], np.uint32))
         for low, high in zip([0, *cuts.tolist()], [*cuts.tolist(), trie.inner], strict=True):
             each_piece(partial(link, low, high), trie.pieces(level), threads)
@@ -147,7 +147,7 @@ def find_contexts(trie: Trie, budget: Budget, threads: int) -> Nodes:
 
 def select(array: NDArray[Number], kept: Flags, budget: Budget, spare: int = 0) -> NDArray[Number]:
     """Return the `kept` ones of the values of the first nodes, and then `spare` zeros."""
-    out = budget.zeros(np.count_nonzero(kept[: len(array)]) + spare, array.dtype)
+    out = budget.zeros(int(np.count_nonzero(kept[: len(array)])) + spare, array.dtype)
     end = 0
     for piece in pieces_of(slice(0, len(array))):
         chosen = array[piece][kept[piece]]
@@ -182,7 +182,7 @@ def _home(trie: Trie, low: Number, word: Number) -> tuple[Number, Number, Number
 @inline
 def prefetch_child(trie: Trie, low: Number, high: Number, word: Number) -> None:
     if high - low > LANES:
-        prefetch(trie.index, _home(trie, low, word)[0])
+        prefetch(trie.slots, _home(trie, low, word)[0])
     else:
         prefetch(trie.words, low)
         prefetch(trie.words, low + LANES - 1)
@@ -196,7 +196,7 @@ def child(trie: Trie, low: Number, high: Number, word: Number) -> Number:
         return low + trailing_zeros(lanes) if lanes else -1
     slot, first, last = _home(trie, low, word)
     for _ in range(last - first):
-        entry = trie.index[np.uint64(slot)]
+        entry = trie.slots[np.uint64(slot)]
         if np.uint64(entry - (word << 32 | low)) < np.uint64(high - low):
             return entry & ABSENT
         if not entry:
@@ -244,9 +244,9 @@ def _fill_index(trie: Trie, start: int, stop: int) -> None:
             for node in range(low, high):
                 word = np.int64(trie.words[node])
                 slot, first, last = _home(trie, low, word)
-                while trie.index[slot]:
+                while trie.slots[slot]:
                     slot = slot + 1 if slot + 1 < last else first
-                trie.index[slot] = word << 32 | node
+                trie.slots[slot] = word << 32 | node
 
 
 @kernel
