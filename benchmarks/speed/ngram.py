@@ -42,7 +42,7 @@ def _corpora() -> Iterator[tuple[str, Path, str]]:
 
 
 def _quietly(*command: object) -> list[object]:
-    return ["sh", "-c", 'exec "$@" 2>/dev/null', "sh", *command]
+    return ["/bin/sh", "-c", 'exec "$@" 2>/dev/null', "sh", *command]
 
 
 def _train(corpus: Path, output: Path, *flags: object) -> list[object]:
@@ -80,7 +80,6 @@ def _building(name: str, corpus: Path, test: Path, rounds: int) -> None:
         ("Text to a model", both, train, 2 if name == "Penn Treebank" else 5),
         ("Text to ARPA", lmplz, to_arpa, 2.5),
         ("ARPA to a model file", build, convert, 3),
-        ("ARPA to a model, inside Python", build, convert._replace(seconds=loads[_ARPA]), 3),
     ]
     rows = (
         [title, *(f"{each.seconds:.2f} s, {each.megabytes:,.0f} MB" for each in pair)]
@@ -90,6 +89,8 @@ def _building(name: str, corpus: Path, test: Path, rounds: int) -> None:
     for title, theirs, ours, wanted in cases:
         ratio = theirs.seconds / ours.seconds
         target(f"{title}, {wanted}x", f"{ratio:.1f}x", ratio >= wanted)
+    ratio = build.seconds / loads[_ARPA]
+    target("`load` of ARPA inside Python, 3x", f"{loads[_ARPA]:.2f} s, {ratio:.1f}x", ratio >= 3)
     sizes = [path.stat().st_size / 1e6 for path in (_OURS, _PROBING)]
     measured = "{:,.1f} MB against {:,.1f}".format(*sizes) + f", opened in {loads[_OURS]:.3f} s"
     target("No larger than the probing file", measured, sizes[0] <= sizes[1])

@@ -4,23 +4,19 @@ import pytest
 from ngram_support import sentences, write_text
 
 from gramlet import load
-from gramlet.cli.main import run
 
 
 @pytest.fixture
-def command(capsys, monkeypatch, tmp_path):
-    """Runs a command beside `a.txt`, `b.txt` and the model `lm`. Returns its output or error."""
-    monkeypatch.chdir(tmp_path)
+def command(gramlet, tmp_path):
+    """Runs a command beside `a.txt`, `b.txt` and the model `lm`. JSON's first line is parsed."""
     write_text(tmp_path / "a.txt", sentences())
     write_text(tmp_path / "b.txt", ["w0 never", ""])
+    assert "n-grams" in gramlet("train lm a.txt -o lm --order 3 --prune 0,0,1 --memory 1G")
 
     def call(line, fails=False):
-        status = run(line.split())
-        out, error = capsys.readouterr()
-        assert bool(status) == fails, error
-        return error if fails else json.loads(out.split("\n")[0]) if "--json" in line else out
+        output = gramlet(line, fails=fails)
+        return json.loads(output.split("\n")[0]) if "--json" in line else output
 
-    assert "n-grams" in call("train lm a.txt -o lm --order 3 --prune 0,0,1 --memory 1G")
     return call
 
 
@@ -70,9 +66,12 @@ def test_compare_smoothing_lists_each_order_and_method(command):
     ("line", "message"),
     [
         ("train lm a.txt -o a.txt", "one of the inputs"),
-        ("evaluate lm b.txt -k 2", "does not apply to a language model"),
+        ("evaluate lm b.txt -k 2", "does not apply here to a language model"),
         ("compress lm -o small --epochs 2", "does not apply to a language model"),
         ("compress lm -o small.arpa --max-size 1MB", "--max-ngrams"),
+        ("score model b.txt", "cannot serve as a language model"),
+        ("predict lm b.txt", "kind 'ngram'"),
+        ("similar lm w0", "kind 'ngram'"),
         ("score a.txt b.txt", "not a model"),
         ("generate lm --temperature=-1", "temperature"),
         ("compare-smoothing a.txt --plot a.doc", ".png"),

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from ngram_support import METHODS, sentences
 from support import data_file
@@ -5,7 +7,8 @@ from support import data_file
 from gramlet import InputError
 from gramlet.evaluate.smoothing import compare_smoothing, plot
 
-DOCUMENTS = sentences(400, longest=200)
+PHRASES = sentences(300)
+DOCUMENTS = [" ".join(random.Random(seed).choices(PHRASES, k=5)) for seed in range(100)]
 
 
 def test_every_method_is_tuned_and_additive_loses():

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 import gramlet
-from gramlet.cli.options import DEFAULT_READING, Json, Reading, Threads, keywords
+from gramlet.cli.options import (
+    DEFAULT_READING,
+    Json,
+    Reading,
+    Threads,
+    keywords,
+    load_as,
+    require_files,
+)
 from gramlet.cli.output import check_destination, save, shown, write, write_json, write_table
 from gramlet.errors import InputError, check_number
 from gramlet.models.ngram.settings import NgramSettings, file_format
@@ -58,8 +66,7 @@ def lm(
         files: Text, a sentence or a document to a line or row.
         valid: Held-out text on which to tune the discounts or alpha.
     """
-    if not files:
-        raise InputError("name at least one file to train on, or - for standard input")
+    require_files(files)
     check_destination(output, *files, valid, settings.vocabulary, settings.user_dictionary)
     options = keywords(settings, reading)
     save(gramlet.NgramModel.train(files, valid=valid, for_file=output, **options), output, json)
@@ -116,7 +123,7 @@ def _rows(scores: "Scores") -> list[tuple[float, ...]]:
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def next_words(
+def next(
     model: _Model,
     /,
     *words: str,
@@ -209,6 +216,5 @@ def mix(
 
 
 def _load(path: str, tokenizer: TokenizerName | None) -> "NgramModel":
-    if not isinstance(model := gramlet.load(path), gramlet.NgramModel):
-        raise InputError(f"{path} is not a language model; train one with: gramlet train lm")
+    model: NgramModel = load_as(path, "serve as a language model", "perplexity")
     return model.with_tokenizer(tokenizer) if tokenizer else model

@@ -18,7 +18,7 @@ def _english(path: Path) -> list[str]:
 def show() -> None:
     write("\n$ gramlet train lm english.txt --order 2 -o lm.gramlet\n")
     model = gramlet.NgramModel.train(_english(sample.TRAIN), order=2)
-    write(f"{sum(model.info()['ngrams']):,} n-grams\n")
+    write(model.summary() + "\n")
     write("\n$ gramlet score lm.gramlet\n")
     perplexities = map(model.perplexity, _SENTENCES)
     write_table(zip(model.score_batch(_SENTENCES), perplexities, _SENTENCES, strict=True))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from gramlet.cli.options import keywords
 from gramlet.cli.output import save, write_json, write_table
 from gramlet.errors import InputError, spelt
-from gramlet.models.classifier.settings import CompressionSettings
 from gramlet.models.ngram.settings import file_format
+from gramlet.models.settings import CompressionSettings
 from gramlet.text.input_settings import InputSettings
 
 if TYPE_CHECKING:
@@ -38,12 +38,11 @@ def compress(
     output: str,
     json: bool,
     settings: CompressionSettings,
-    reading: InputSettings,
     max_ngrams: int | None,
     no_quantize: bool,
 ) -> None:
-    defaults = keywords(CompressionSettings(), InputSettings())
-    changed = {name: value != defaults[name] for name, value in keywords(settings, reading).items()}
+    defaults = keywords(CompressionSettings())
+    changed = {name: value != defaults[name] for name, value in keywords(settings).items()}
     refuse(**changed | {"max_size": False, "threads": False})
     foreign = file_format(output, model.order) != "gramlet"
     if foreign and (settings.max_size or max_ngrams is None):

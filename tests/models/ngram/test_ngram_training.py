@@ -1,4 +1,4 @@
-import os
+import re
 import subprocess
 import sys
 
@@ -98,12 +98,13 @@ def test_memory_bounds_the_process(tmp_path):
 
     def peak(path):
         options = f"train lm {path} -o {tmp_path / 'model'} --order 9 --memory 40M --threads 2"
-        with subprocess.Popen([sys.executable, "-m", "gramlet", *options.split()]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return usage.ru_maxrss * 1024
+        program = "import sys, pathlib, gramlet.cli.main as m; assert not m.run(sys.argv[1:])\n"
+        program += "print(pathlib.Path('/proc/self/status').read_text())"
+        output = subprocess.check_output([sys.executable, "-c", program, *options.split()])
+        return int(re.search(rb"VmHWM:\s*(\d+)", output)[1]) * 1024
 
-    baseline = peak(write_text(tmp_path / "small.txt", TEXT))
+    small = write_text(tmp_path / "small.txt", sentences(5000))
+    baseline = min(peak(small), peak(small))  # The first may have had to compile.
     assert peak(large) - baseline < 0.75 * (tmp_path / "model").stat().st_size
 
 

@@ -71,7 +71,8 @@ def mix(
     log10_probs = np.log10(mixed.clip(_IMPOSSIBLE, 1, out=mixed), out=mixed).astype(np.float32)
     backoffs = normalizing_backoffs(trie, contexts, log10_probs)
     table = Table(trie, Values(log10_probs), Values(backoffs))
-    return Parameters(models[0].tokenizer, vocabulary, table, {"weights": shares.tolist()})
+    record = {"settings": {"weights": shares.tolist()}}
+    return Parameters(models[0].tokenizer, vocabulary, table, record)
 
 
 def _given_weights(given: Any, models: int) -> Doubles:

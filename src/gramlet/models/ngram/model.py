@@ -14,7 +14,6 @@ from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number
 from gramlet.formats.detect import ModelFile
 from gramlet.formats.files import Origin
-from gramlet.models.classifier.settings import size_in_bytes
 from gramlet.models.ngram import storage
 from gramlet.models.ngram.backoffs import probabilities
 from gramlet.models.ngram.parameters import Parameters
@@ -23,6 +22,7 @@ from gramlet.models.ngram.scoring import BOS, EOS
 from gramlet.models.ngram.sentences import UNKNOWN, read_texts
 from gramlet.models.ngram.settings import NgramSettings, file_format
 from gramlet.models.ngram.table import Table
+from gramlet.models.settings import size_in_bytes
 from gramlet.models.sharing import Stored
 from gramlet.text.input_settings import InputSettings, split_settings
 from gramlet.text.sources.read import Source, source_name, text_batches
@@ -306,12 +306,12 @@ class NgramModel(Stored):
         }
         if isinstance(table, Table):
             facts["quantized"] = bool(len(table.log10_probs.codes))
-        return facts | {
-            key: value for key, value in self.parameters.record.items() if key not in facts
-        }
+        else:
+            facts["structure"] = self.parameters.record["structure"]
+        return facts | {key: value for key, value in self.settings.items() if key not in facts}
 
-    def __repr__(self) -> str:
-        return f"<NgramModel of order {self.order} with {sum(self.parameters.counts):,} n-grams>"
+    def summary(self) -> str:
+        return f"{sum(self.parameters.counts):,} n-grams of up to {self.order} tokens"
 
 
 def _options(bos: bool, eos: bool) -> int:

@@ -29,7 +29,7 @@ class Parameters:
     lexicon: Vocabulary | WordHashes
     table: Table | ProbingTables | PackedTrie
     record: dict[str, Any]
-    """How the model was made. A KenLM file has its `structure` and its `ngrams` here."""
+    """The `settings` that made the model, or a KenLM file's `structure` and `ngrams`."""
     unchecked: str | None = None
     """The file of a table that has not been read through, and so may be damaged."""
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, cast, get_args
 from gramlet.errors import InputError, check_choice, check_number, settle_number
 from gramlet.formats.suffixes import output_format
 from gramlet.limits import MAX_ORDER, MAX_THREADS
-from gramlet.models.classifier.settings import size_in_bytes
+from gramlet.models.settings import size_in_bytes
 from gramlet.text.tokenizer_settings import TokenizerSettings
 
 Method = Literal["modified-kneser-ney", "kneser-ney", "absolute", "additive"]

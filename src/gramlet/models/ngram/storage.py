@@ -147,7 +147,7 @@ def _from_native(file: NativeFile) -> Parameters:
     if size <= _CHECKED_AT_ONCE:
         _check_all(table, 1)
     unchecked = None if size <= _CHECKED_AT_ONCE else "the model's file"
-    return Parameters(file.tokenizer(), vocabulary, table, file.value("record", dict), unchecked)
+    return Parameters(file.tokenizer(), vocabulary, table, file.record(settings=dict), unchecked)
 
 
 def _values(file: NativeFile, name: str, trie: Trie, size: int) -> Values:

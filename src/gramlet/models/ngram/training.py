@@ -30,7 +30,7 @@ from gramlet.text.corpus import Corpus
 from gramlet.text.input_settings import InputSettings
 from gramlet.text.sources.read import Source, applicable, source_name
 from gramlet.text.tokenizer import Tokenizer
-from gramlet.text.unsegmented import ADVICE, is_unsegmented
+from gramlet.text.unsegmented import check_segmented
 from gramlet.text.vocabulary import Vocabulary
 
 
@@ -55,8 +55,9 @@ def train(
     if valid is not None:
         held_out = _read(valid, applicable(reading, valid, source), tokenizer, budget)
     vocabulary, stream = _common_words(_read(source, reading, tokenizer, budget), settings)
-    if by_default and is_unsegmented(Corpus(vocabulary, stream, np.array([0, len(stream)]))):
-        raise InputError(f"{source_name(source)}: {ADVICE}")
+    if by_default:
+        whole = np.array([0, len(stream)])
+        check_segmented(Corpus(vocabulary, stream, whole), source_name(source), refuse=True)
     raw = count(stream, len(vocabulary), settings.order, budget, thread_count(settings.threads))
     del stream
     return from_counts(raw, vocabulary, tokenizer, settings, budget, listed, held_out)
@@ -89,11 +90,11 @@ def from_counts(
     if len(kept):
         trie, vocabulary = subset(trie, kept, budget, threads), vocabulary.take(kept_words)
         log10_probs, backoffs = select(log10_probs, kept, budget), select(backoffs, kept, budget)
-    record = {"method": settings.method, **_described(settings.method, smoothing)}
+    used = {"method": settings.method, **_described(settings.method, smoothing)}
     if any(settings.thresholds):
-        record["prune"] = settings.thresholds
+        used["prune"] = settings.thresholds
     table = Table(trie, Values(log10_probs), Values(backoffs))
-    return Parameters(tokenizer, vocabulary, table, record)
+    return Parameters(tokenizer, vocabulary, table, {"settings": used})
 
 
 def _read(
