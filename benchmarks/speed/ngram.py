@@ -28,9 +28,9 @@ def _as_characters(lines: list[str]) -> str:
 
 def _corpora() -> Iterator[tuple[str, Path, str]]:
     """Yield each corpus's name, its training file and some other text."""
-    parts = (contents(f"corpus/ptb/ptb.{part}*").decode() for part in ("train", "test"))
-    train, test = (text.replace("<unk>", "UNK") for text in parts)
-    yield "Penn Treebank", _written("train.txt", train), test
+    parts = (contents(f"corpus/ptb/ptb.{part}.*").decode() for part in ("train", "valid", "test"))
+    train, valid, test = (text.replace("<unk>", "UNK") for text in parts)
+    yield "Penn Treebank", _written("train.txt", train), valid + test
 
     wikipedia = contents("corpus/enwiki15m/*").decode()
     reviews = contents("classification/imdb/test-sample*").decode().lower()

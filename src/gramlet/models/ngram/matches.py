@@ -15,6 +15,8 @@ from gramlet.limits import MAX_ORDER
 FIRST = MAX_ORDER
 """The row of a block's first word. Its history comes before it."""
 ROWS = FIRST + 128
+ZERO = MAX_ORDER
+"""A column of `backoffs` that is never written."""
 
 
 class Matches(NamedTuple):
@@ -33,12 +35,17 @@ class Matches(NamedTuple):
     rows: Ints
     lows: Ints
     highs: Ints
+    firsts: Ints
+    words: Ints
+    slots: Ints
+    few: Ints
+    many: Ints
 
 
 def new_matches() -> Matches:
-    lengths, rows, lows, highs = np.zeros((4, ROWS), np.int64)
-    log10_probs, backoffs = np.zeros(ROWS, np.float32), np.zeros((ROWS, MAX_ORDER), np.float32)
-    return Matches(np.zeros(ROWS, np.int32), lengths, log10_probs, backoffs, rows, lows, highs)
+    lengths, *searches = np.zeros((9, ROWS), np.int64)
+    log10_probs, backoffs = np.zeros(ROWS, np.float32), np.zeros((ROWS, ZERO + 1), np.float32)
+    return Matches(np.zeros(ROWS, np.int32), lengths, log10_probs, backoffs, *searches)
 
 
 @inline
@@ -57,4 +64,4 @@ def earlier_word(matches: Matches, row: Number, length: Number, limit: int) -> N
     """
     end: Number = min(np.int64(row), limit)
     word = np.int64(matches.ids[np.uint64(end - length)])
-    return word if matches.lengths[np.uint64(end - 1)] >= length else -1
+    return word | matches.lengths[np.uint64(end - 1)] - length >> 63

@@ -35,7 +35,7 @@ State: TypeAlias = bytes
 """What a model remembers of a history. Histories with equal states have the same future."""
 
 _SHORT_BYTES = 1 << 15
-_PIECE_BYTES = 1 << 16
+_PIECE_BYTES = 1 << 15
 
 
 class Scores(NamedTuple):

@@ -11,7 +11,7 @@ from gramlet.engine.dispatch import by_type
 from gramlet.engine.jit import inline, kernel
 from gramlet.engine.simd import load_word, store_word
 from gramlet.formats.kenlm import PackedTrie, ProbingTables, as_float, word_hash
-from gramlet.models.ngram.matches import FIRST, ROWS, Matches
+from gramlet.models.ngram.matches import FIRST, ROWS, ZERO, Matches
 from gramlet.models.ngram.packed import match_packed
 from gramlet.models.ngram.probing import match_probing
 from gramlet.models.ngram.table import Table, match_table
@@ -61,8 +61,9 @@ def _backed_off(model: Model, matches: Matches, row: Number, before: Number) -> 
     log10_prob = matches.log10_probs[row]
     matched: Number = matches.lengths[row]
     history: Number = matches.lengths[before]
-    for column in range(matched - 1, min(history, model.order - 1)):
-        log10_prob += matches.backoffs[before, np.uint64(column)]
+    for column in range(model.order - 1):  # Adding zeros is quicker than mispredicting the count.
+        unwanted = (column + 1 < matched) | (column >= history)
+        log10_prob += matches.backoffs[before, np.uint64(max(column, ZERO * unwanted))]
     return log10_prob
 
 

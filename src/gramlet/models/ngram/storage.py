@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramlet.engine.budget import Budget
-from gramlet.engine.simd import LANES
+from gramlet.engine.simd import LANES, WORD_LANES
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
 from gramlet.formats.arpa import ArpaFile
@@ -138,7 +138,7 @@ def _from_native(file: NativeFile) -> Parameters:
         starts,
         file.array("trie.words", np.int32, size + LANES),
         file.array("trie.children", np.uint32, inner + 1),
-        file.array("trie.slots", np.int64, int(shards[-1])),
+        file.array("trie.slots", np.int64, int(shards[-1]) + WORD_LANES),
         shards,
     )
     table = Table(

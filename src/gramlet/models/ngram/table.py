@@ -6,9 +6,16 @@ import numpy as np
 
 from gramlet.engine.arrays import Bytes, Floats, Number
 from gramlet.engine.jit import inline
-from gramlet.engine.simd import prefetch
+from gramlet.engine.simd import LANES, prefetch
 from gramlet.models.ngram.matches import Matches, earlier_word, start_searches
-from gramlet.models.ngram.trie import Trie, child, children_of, prefetch_child
+from gramlet.models.ngram.trie import (
+    Trie,
+    child_of_few,
+    child_of_many,
+    children_of,
+    home_slot,
+    prefetch_few,
+)
 
 CODES = 256
 
@@ -54,46 +61,66 @@ def _value(values: Values, level: Number, node: Number) -> Number:
 
 
 @inline
-def _prefetch_value(values: Values, node: Number) -> None:
-    if len(values.codes):
-        prefetch(values.codes, node - len(values.exact))
+def _prefetch_node(table: Table, node: Number) -> None:
+    prefetch(table.trie.children, node)
+    if len(table.log10_probs.codes):
+        prefetch(table.log10_probs.codes, node - len(table.log10_probs.exact))
+        prefetch(table.backoffs.codes, node - len(table.backoffs.exact))
     else:
-        prefetch(values.exact, node)
+        prefetch(table.log10_probs.exact, node)
+        prefetch(table.backoffs.exact, node)
 
 
 @inline
 def match_table(table: Table, matches: Matches, stop: int, limit: int) -> None:
+    # Whether a search succeeds, or has few siblings or many, cannot be predicted. So rows are
+    # written to every list that they might join, and a list grows by a condition's 0 or 1.
     trie, rows, lows, highs = table.trie, matches.rows, matches.lows, matches.highs
-    order, found = len(trie.starts) - 1, start_searches(matches, stop)
+    few, many, words, slots = matches.few, matches.many, matches.words, matches.slots
+    order, found = len(trie.starts) - 1, np.uint64(start_searches(matches, stop))
     for search in range(found):
-        prefetch(trie.children, lows[search])
-        prefetch(table.log10_probs.exact, lows[search])
-        prefetch(table.backoffs.exact, lows[search])
-    for length in range(1, order + 1):
-        waiting = np.uint64(0)
+        _prefetch_node(table, lows[search])
+        matches.lengths[np.uint64(rows[search])] = 1
+    for length in range(1, order):
+        first, last = trie.starts[length], trie.starts[length + 1]
+        among_few = among_many = np.uint64(0)
         for search in range(found):
             row, node = np.uint64(rows[search]), lows[search]
-            matches.lengths[row] = length
             matches.log10_probs[row] = _value(table.log10_probs, length - 1, node)
-            if length == order:
-                continue
-            matches.backoffs[row, length - 1] = _value(table.backoffs, length - 1, node)
+            matches.backoffs[row, np.uint64(length - 1)] = _value(table.backoffs, length - 1, node)
             low, high = children_of(trie, node)
-            word = earlier_word(matches, row, length, limit)
-            if not trie.starts[length] <= low <= high <= trie.starts[length + 1]:
+            if (low - first) | (high - low) | (last - high) < 0:
                 matches.log10_probs[row] = np.nan
-            elif (word >= 0) & (low < high):
-                prefetch_child(trie, low, high, word)
-                rows[waiting], lows[waiting], highs[waiting] = row, low, high
-                waiting += np.uint64(1)
-        found = 0
-        for search in range(np.int64(waiting)):
-            row = np.uint64(rows[search])
+                continue
             word = earlier_word(matches, row, length, limit)
-            node = child(trie, lows[search], highs[search], word)
-            if node >= 0:
-                prefetch(trie.children, node)
-                _prefetch_value(table.log10_probs, node)
-                _prefetch_value(table.backoffs, node)
-                rows[found], lows[found] = row, node
-                found += 1
+            matches.firsts[row], highs[row], words[row] = low, high, word
+            few[among_few] = many[among_many] = row
+            is_few = (word >= 0) & (low < high) & (high - low <= LANES)
+            among_few += np.uint64(is_few)
+            among_many += np.uint64((word >= 0) & (high - low > LANES))
+            prefetch_few(trie, low * is_few)
+        for search in range(among_many):
+            row = np.uint64(many[search])
+            slots[search] = home_slot(trie, matches.firsts[row], words[row])
+        found = np.uint64(0)
+        for search in range(among_few):
+            row = np.uint64(few[search])
+            node = child_of_few(trie, matches.firsts[row], highs[row], words[row])
+            found = _go_on(table, matches, found, row, node)
+        for search in range(among_many):
+            row = np.uint64(many[search])
+            node = child_of_many(trie, matches.firsts[row], highs[row], words[row], slots[search])
+            found = _go_on(table, matches, found, row, node)
+    for search in range(found):
+        row = np.uint64(rows[search])
+        matches.log10_probs[row] = _value(table.log10_probs, order - 1, lows[search])
+
+
+@inline
+def _go_on(table: Table, matches: Matches, found: Number, row: Number, node: Number) -> Number:
+    """List a search for the next level if it has found its node. Return the list's new length."""
+    exists = node < matches.highs[row]
+    matches.lengths[row] += exists
+    matches.rows[found], matches.lows[found] = row, node
+    _prefetch_node(table, node * exists)
+    return found + np.uint64(exists)

@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 from gramlet.engine.arrays import Flags, Ids, Ints, Number, offsets_of
 from gramlet.engine.budget import Budget
 from gramlet.engine.jit import inline, kernel
-from gramlet.engine.simd import LANES, lanes_equal, multiply_high, prefetch, trailing_zeros
+from gramlet.engine.simd import (
+    LANES,
+    WORD_LANES,
+    lanes_equal,
+    multiply_high,
+    prefetch,
+    trailing_zeros,
+    words_within,
+)
 from gramlet.engine.threads import in_threads, spans
 from gramlet.errors import InputError
 
@@ -40,7 +48,7 @@ class Trie(NamedTuple):
     children: Nodes
     """A node above the last level has children `children[node]` to `children[node + 1]`."""
     slots: Ints = _NO_INDEX
-    """Hash tables of `word << 32 | node`, for nodes with too many siblings to fit in a vector."""
+    """Hash tables of `word << 32 | node` for nodes with over `LANES` siblings, then padding."""
     shards: Ints = _NO_INDEX
     """Where each table starts. Siblings go in table `first_sibling >> SHARD_BITS`."""
 
@@ -90,7 +98,7 @@ def indexed(trie: Trie, budget: Budget, threads: int) -> Trie:
     for piece in pieces_of(slice(0, trie.inner)):
         _count_crowded(trie.children[piece.start : piece.stop + 1], sizes)
     shards = offsets_of(sizes * 3 // 2)
-    trie = trie._replace(slots=budget.zeros(shards[-1], np.int64), shards=shards)
+    trie = trie._replace(slots=budget.zeros(shards[-1] + WORD_LANES, np.int64), shards=shards)
     firsts = np.arange(0, trie.size, 16 << SHARD_BITS, dtype=np.uint32)
     cuts = np.append(trie.children[:-1].searchsorted(firsts), trie.inner)
     in_threads(lambda _, at: _fill_index(trie, *cuts[at : at + 2]), range(len(firsts)), threads)
@@ -171,38 +179,45 @@ def subset(trie: Trie, kept: Flags, budget: Budget, threads: int) -> Trie:
 
 
 @inline
-def _home(trie: Trie, low: Number, word: Number) -> tuple[Number, Number, Number]:
-    """Return the slot where the search for a word starts, and the bounds of its table."""
+def _table(trie: Trie, low: Number) -> tuple[Number, Number]:
     shard = np.uint64(low >> SHARD_BITS)
-    first, last = trie.shards[shard], trie.shards[shard + np.uint64(1)]
-    scrambled = np.uint64(low << 32 | word) * _GOLDEN
-    return first + np.int64(multiply_high(scrambled, last - first)), first, last
+    return trie.shards[shard], trie.shards[shard + np.uint64(1)]
 
 
 @inline
-def prefetch_child(trie: Trie, low: Number, high: Number, word: Number) -> None:
-    if high - low > LANES:
-        prefetch(trie.slots, _home(trie, low, word)[0])
-    else:
-        prefetch(trie.words, low)
-        prefetch(trie.words, low + LANES - 1)
+def home_slot(trie: Trie, low: Number, word: Number) -> Number:
+    """Return where the search for a word among many siblings starts, and prefetch it."""
+    first, last = _table(trie, low)
+    slot = first + np.int64(multiply_high(np.uint64(low << 32 | word) * _GOLDEN, last - first))
+    prefetch(trie.slots, slot)
+    prefetch(trie.slots, slot + WORD_LANES - 1)
+    return slot
 
 
 @inline
-def child(trie: Trie, low: Number, high: Number, word: Number) -> Number:
-    """Return the one of siblings `low` to `high` that has `word`, or -1. Any index is safe."""
-    if high - low <= LANES:
-        lanes = lanes_equal(trie.words, low, word) & (1 << high - low) - 1
-        return low + trailing_zeros(lanes) if lanes else -1
-    slot, first, last = _home(trie, low, word)
-    for _ in range(last - first):
-        entry = trie.slots[np.uint64(slot)]
-        if np.uint64(entry - (word << 32 | low)) < np.uint64(high - low):
-            return entry & ABSENT
-        if not entry:
-            break
-        slot = slot + 1 if slot + 1 < last else first
-    return -1
+def prefetch_few(trie: Trie, low: Number) -> None:
+    prefetch(trie.words, low)
+    prefetch(trie.words, low + LANES - 1)
+
+
+@inline
+def child_of_few(trie: Trie, low: Number, high: Number, word: Number) -> Number:
+    """Return the one of up to `LANES` siblings that has `word`, or `high` if none does."""
+    return low + trailing_zeros(lanes_equal(trie.words, low, word) | 1 << high - low)
+
+
+@inline
+def child_of_many(trie: Trie, low: Number, high: Number, word: Number, slot: Number) -> Number:
+    """Do the same for more siblings, from their `home_slot`. Any content of `slots` is safe."""
+    first, last = _table(trie, low)
+    for _ in range((last - first) // WORD_LANES + 2):
+        hits = words_within(trie.slots, slot, word << 32 | low, high - low)
+        gaps = words_within(trie.slots, slot, 0, 1) & (1 << min(last - slot, WORD_LANES)) - 1
+        if hits | gaps:
+            entry = trie.slots[np.uint64(slot + (trailing_zeros(hits) & WORD_LANES - 1))]
+            return high + ((entry & ABSENT) - high) * (hits != 0)
+        slot = slot + WORD_LANES if slot + WORD_LANES < last else first
+    return high
 
 
 @inline
@@ -219,11 +234,19 @@ def _find(trie: Trie, nodes: Nodes, words: Ids, first: int, last: int, found: No
             prefetch(trie.children, nodes[min(item + _BURST, len(nodes) - 1)])
             if first <= nodes[item] < last:
                 low, high = children_of(trie, np.int64(nodes[item]))
-                prefetch_child(trie, low, high, np.int64(words[item]))
+                if high - low > LANES:
+                    home_slot(trie, low, np.int64(words[item]))
+                else:
+                    prefetch_few(trie, low)
         for item in range(start, stop):
             if first <= nodes[item] < last:
                 low, high = children_of(trie, np.int64(nodes[item]))
-                found[item] = child(trie, low, high, np.int64(words[item]))
+                word = np.int64(words[item])
+                if high - low > LANES:
+                    node = child_of_many(trie, low, high, word, home_slot(trie, low, word))
+                else:
+                    node = child_of_few(trie, low, high, word)
+                found[item] = node if node < high else ABSENT
             elif nodes[item] == ABSENT:
                 found[item] = ABSENT
 
@@ -241,9 +264,10 @@ def _fill_index(trie: Trie, start: int, stop: int) -> None:
     for parent in range(start, stop):
         low, high = children_of(trie, parent)
         if high - low > LANES:
+            first, last = _table(trie, low)
             for node in range(low, high):
                 word = np.int64(trie.words[node])
-                slot, first, last = _home(trie, low, word)
+                slot = home_slot(trie, low, word)
                 while trie.slots[slot]:
                     slot = slot + 1 if slot + 1 < last else first
                 trie.slots[slot] = word << 32 | node
