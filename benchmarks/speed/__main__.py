@@ -2,7 +2,7 @@
 
 from benchmarks.measure import main, run
 from benchmarks.peers import gramlet
-from benchmarks.speed import classifier, prediction, vectors
+from benchmarks.speed import classifier, ngram, prediction, vectors
 
 run(gramlet("warm-up"))
 main(
@@ -17,5 +17,6 @@ main(
         "words-small": vectors.words_small,
         "documents": vectors.documents,
         "vector-tools": vectors.tools,
+        "ngram": ngram.language_models,
     },
 )

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gramlet.loading import load
     from gramlet.models.classifier.model import Classifier
     from gramlet.models.documents.model import DocumentVectors
+    from gramlet.models.ngram.model import NgramModel
     from gramlet.models.words.model import WordVectors
     from gramlet.models.words.phrases import Phrases
 
@@ -17,6 +18,7 @@ __all__ = [
     "Classifier",
     "DocumentVectors",
     "InputError",
+    "NgramModel",
     "Phrases",
     "WordVectors",
     "analogies",
@@ -30,6 +32,7 @@ _HOMES = {
     "Classifier": "models.classifier.model",
     "DocumentVectors": "models.documents.model",
     "InputError": "errors",
+    "NgramModel": "models.ngram.model",
     "Phrases": "models.words.phrases",
     "WordVectors": "models.words.model",
     "analogies": "evaluate.analogies",

@@ -12,6 +12,7 @@ _KINDS = {
     "classifier": ("classifier", "Classifier"),
     "word vectors": ("words", "WordVectors"),
     "document vectors": ("documents", "DocumentVectors"),
+    "ngram": ("ngram", "NgramModel"),
 }
 
 

@@ -1,10 +1,13 @@
 """Commands that run on the sample inside the package."""
 
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import gramlet
 from gramlet import sample
+from gramlet.cli import language_demo
 from gramlet.cli.evaluate import write_evaluation
 from gramlet.cli.output import write, write_table
 
@@ -20,6 +23,18 @@ _WORDS = ["pasword", "退"]  # The first is misspelt.
 def demo() -> None:
     """Train and use models on a small English and Chinese sample."""
     write("The sample: customer messages, model-written and model-labelled.\n")
+    # On a first run, compiling is nearly all of the wait, and a second process halves it.
+    rest = [sys.executable, "-c", f"import {__name__} as demo; demo._show_other_models()"]
+    with subprocess.Popen(rest, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as other:
+        _show_classifier()
+        output, errors = other.communicate()
+    if other.returncode:
+        raise RuntimeError(errors.decode(errors="replace"))
+    write(output)
+    write(f"\nThe sample is in {sample.TRAIN.parent}\n")
+
+
+def _show_classifier() -> None:
     write("\n$ gramlet train classifier train.txt -o demo.gramlet\n")
     model = gramlet.Classifier.train(sample.TRAIN, threads=1)
     write(f"labels: {', '.join(model.labels)}\n")
@@ -28,12 +43,15 @@ def demo() -> None:
     write("\n$ gramlet predict demo.gramlet\n")
     answers = zip(model.predict_batch(_QUESTIONS), _QUESTIONS, strict=True)
     write_table((*answer[0], question) for answer, question in answers)
+
+
+def _show_other_models() -> None:
     write("\n$ gramlet train words train.txt -o words.gramlet --min-count 2\n")
     vectors = gramlet.WordVectors.train(sample.TRAIN, min_count=2, threads=1)
     for word in _WORDS:
         write(f"$ gramlet similar words.gramlet {word}\n")
         write(" ".join(neighbour for neighbour, _ in vectors.similar(word, k=5)) + "\n")
-    write(f"\nThe sample is in {sample.TRAIN.parent}\n")
+    language_demo.show()
 
 
 def warm_up() -> None:
@@ -58,6 +76,7 @@ def warm_up() -> None:
         small.compress().save(saved)
         gramlet.load(saved).evaluate(sample.TEST)
         _warm_up_vectors(Path(name))
+        language_demo.warm_up(Path(name))
     write(f"kernels are ready in {cache_folder()}\n")
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import gramlet
+from gramlet.cli import language_files
 from gramlet.cli.options import (
     DEFAULT_READING,
     Json,
@@ -64,14 +65,21 @@ def evaluate(
     ] = _WORDS,
     reading: Reading = DEFAULT_READING,
 ) -> None:
-    """Measure a model: a classifier on labelled text, or word vectors on similarity or analogies.
+    """Measure a model: a classifier's labels, word vectors, or a language model's perplexity.
 
     Args:
         files: The test data. Default: standard input.
         task: Default: what the model and each file suggest.
     """
-    methods = {None: ("predict", "words"), "classification": ("predict",)}.get(task, ("words",))
+    wanted = {None: ("predict", "perplexity", "words"), "classification": ("predict",)}
+    methods = wanted.get(task, ("words",))
     loaded = load_as(model, f"be evaluated on {task or 'any task here'}", *methods)
+    if hasattr(loaded, "perplexity"):
+        language_files.refuse(task=task)
+        _refuse(for_words, "a language model")
+        _refuse(replace(for_labels, threads=None), "a language model")
+        language_files.evaluate(loaded, files, json, for_labels.threads, reading)
+        return
     if hasattr(loaded, "predict"):
         _refuse(for_words, "a classifier")
         evaluation = loaded.evaluate(files or "-", **keywords(for_labels, reading))

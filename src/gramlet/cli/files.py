@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import gramlet
+from gramlet.cli import language_files
 from gramlet.cli.options import DEFAULT_READING, Json, Model, Output, Reading, keywords, load_as
 from gramlet.cli.output import check_destination, save, write_json, write_table
 from gramlet.errors import InputError
@@ -23,20 +24,28 @@ def compress(
     output: Output,
     json: Json = False,
     settings: Annotated[CompressionSettings, Parameter(name="*")] = _DEFAULT_COMPRESSION,
+    max_ngrams: int | None = None,
+    no_quantize: bool = False,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Make a model small, by pruning and quantising its rows.
 
     Args:
         files: The labelled text that it was trained on. If given, the rows kept are trained again.
+        max_ngrams: How many of a language model's n-grams to keep.
+        no_quantize: Only prune a language model, and keep its values exact.
     """
     check_destination(output, model, *files)
     large = load_as(model, "be compressed", "compress")
-    if (facts := large.info())["kind"] == "classifier":
+    if (facts := large.info())["kind"] != "ngram" and (max_ngrams is not None or no_quantize):
+        raise InputError("--max-ngrams and --no-quantize are for language models")
+    if facts["kind"] == "classifier":
         check_output(output, facts["preset"], facts["tokenizer"], facts["drop_punctuation"])
         save(large.compress(files or None, **keywords(settings, reading)), output, json)
     elif files or reading != DEFAULT_READING:
         raise InputError("only a classifier is trained again in compression; leave out the data")
+    elif facts["kind"] == "ngram":
+        language_files.compress(large, output, json, settings, max_ngrams, no_quantize)
     else:
         output_format(output, "compressed vectors", ())
         save(large.compress(**keywords(settings)), output, json)
@@ -53,6 +62,9 @@ def info(model: Model, /, *, json: Json = False) -> None:
     facts = {**gramlet.load(model).info(), "bytes": Path(model).stat().st_size}
     if json:
         write_json(facts)
+        return
+    if facts["kind"] == "ngram":
+        language_files.write_facts(facts)
         return
     settings, _ = facts.pop("settings"), facts.pop("history")
     if facts.get("subwords"):

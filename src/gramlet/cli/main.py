@@ -11,7 +11,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from gramlet import __version__
-from gramlet.cli import apply, demo, evaluate, files, queries, train, vectors
+from gramlet.cli import apply, demo, evaluate, files, language, queries, smoothing, train, vectors
 from gramlet.errors import InputError, MissingExtraError
 
 
@@ -27,13 +27,16 @@ def build_app() -> App:
     )
     app.command(demo.demo, sort_key=0)
     training = app.command(App(name="train", help="Train a model.", sort_key=1))
-    trainers: list[Callable[..., None]] = [train.classifier, vectors.words, vectors.documents]
+    trainers: list[Callable[..., None]] = [
+        *(train.classifier, vectors.words, vectors.documents, language.lm),
+    ]
     for place, trainer in enumerate(trainers):
         training.command(trainer, sort_key=place)
     commands: list[Callable[..., None]] = [
         *(apply.predict, apply.embed, apply.explain),
         *(queries.similar, queries.analogy, queries.odd_one_out),
-        *(evaluate.evaluate, train.tune, vectors.phrases),
+        *(language.score, language.next, language.generate, language.mix),
+        *(evaluate.evaluate, smoothing.compare_smoothing, train.tune, vectors.phrases),
         *(files.compress, files.convert, files.info, demo.warm_up),
     ]
     for place, command in enumerate(commands, 2):

@@ -19,6 +19,7 @@ from gramlet.engine.jit import inline
 
 LANES = 16
 BYTE_LANES = 32
+WORD_LANES = 8
 
 Vector: TypeAlias = Any
 
@@ -202,6 +203,16 @@ def lanes_equal(builder: Any, array: Any, index: Any, value: Any) -> Any:
     """Return a bit for each of `LANES` 32-bit integers that equals `value`."""
     integers = _read(builder, array, index, _INTS)
     return _mask(builder, builder.icmp_unsigned("==", integers, _repeat(builder, value)))
+
+
+@_instruction(types.int64, _ARRAY, types.int64, types.int64, types.int64)
+def words_within(builder: Any, array: Any, index: Any, low: Any, count: Any) -> Any:
+    """Return a bit for each of `WORD_LANES` 64-bit integers that is in `low + range(count)`."""
+    values = _read(builder, array, index, ir.VectorType(_I64, WORD_LANES))
+    above_low = builder.sub(values, _repeat(builder, low, WORD_LANES))
+    return _mask(
+        builder, builder.icmp_unsigned("<", above_low, _repeat(builder, count, WORD_LANES))
+    )
 
 
 @_instruction(types.int64, _ARRAY, types.int64, types.uint8, types.uint8)

@@ -16,8 +16,9 @@ MEMORY_BYTES = 256 << 20
 class SpillingArray:
     """A flat array under construction."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
+    def __init__(self, dtype: DTypeLike, memory_bytes: int | None = None) -> None:
         self._dtype = np.dtype(dtype)
+        self._memory_bytes = memory_bytes or MEMORY_BYTES
         self._file: BinaryIO = io.BytesIO()
 
     def __len__(self) -> int:
@@ -25,7 +26,7 @@ class SpillingArray:
 
     def extend(self, values: NDArray[Any]) -> None:
         self._file.write(np.ascontiguousarray(values, self._dtype).data)
-        if isinstance(self._file, io.BytesIO) and self._file.tell() > MEMORY_BYTES:
+        if isinstance(self._file, io.BytesIO) and self._file.tell() > self._memory_bytes:
             held, self._file = self._file, tempfile.TemporaryFile()  # noqa: SIM115
             weakref.finalize(self, self._file.close)
             self._file.write(held.getbuffer())

@@ -51,7 +51,7 @@ class Stored:
         return None if start_from is None else start_from.parameters
 
     @staticmethod
-    def _restore(file: ModelFile) -> Any:
+    def _restore(file: Any) -> Any:
         raise NotImplementedError
 
     @classmethod

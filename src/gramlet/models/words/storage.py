@@ -39,6 +39,7 @@ def restore(file: ModelFile) -> WordParameters:
     """Return the vectors in a file, having checked all that kernels will rely on."""
     if isinstance(file, VectorsFile):
         return from_arrays(file.words, file.vectors)
+    assert isinstance(file, NativeFile | FastTextFile)
     parameters = _from_native(file) if isinstance(file, NativeFile) else _from_fasttext(file)
     require(len(parameters.features.words), "it has no words")
     return parameters

@@ -37,7 +37,7 @@ def format_of(path: FilePath, settings: InputSettings) -> Format | None:
 
 
 def read_file(
-    path: FilePath, settings: InputSettings, *, labelled: bool
+    path: FilePath, settings: InputSettings, *, labelled: bool, verbatim: bool = False
 ) -> Iterator[tuple[Batch, Place]]:
     """Yield every line or row of a file."""
     name, format = path_name(path), format_of(path, settings)
@@ -45,7 +45,8 @@ def read_file(
         if format == "text":
             settings.refuse(*COLUMN_SETTINGS, "label_separator", source=f"the text file {name}")
             blocks = stream_blocks(stream, name, settings.encoding)
-            yield from read_lines(blocks, name, settings.label_prefix, labelled=labelled)
+            prefix = None if verbatim else settings.label_prefix
+            yield from read_lines(blocks, name, prefix, labelled=labelled)
         else:
             for rows in _read_table(stream, name, format, settings, labelled=labelled):
                 yield to_batch(rows, settings), rows.place

@@ -17,14 +17,16 @@ _FALSE_SPACE = re.compile("\N{NO-BREAK SPACE}|\N{IDEOGRAPHIC SPACE}".encode())
 
 
 def read_lines(
-    blocks: Blocks, name: str, prefix: str, *, labelled: bool
+    blocks: Blocks, name: str, prefix: str | None, *, labelled: bool
 ) -> Iterator[tuple[Batch, Place]]:
     """Yield a text for every line, with its newline."""
     warned = False
     for number, block in blocks:
         data = np.frombuffer(block, np.uint8)
         texts = Texts(data, np.append(0, np.flatnonzero(data == NEWLINE) + 1))
-        batch = extract_labels(texts, prefix, labelled=labelled)
+        batch = Batch.without_labels(texts)
+        if prefix:
+            batch = extract_labels(texts, prefix, labelled=labelled)
         if not warned and (space := _FALSE_SPACE.search(batch.labels.data.data)):
             # Such a label has probably run on into its text, but fastText would keep it too.
             label = np.searchsorted(batch.labels.offsets, space.start(), "right") - 1

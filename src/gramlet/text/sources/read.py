@@ -32,12 +32,13 @@ def read_batches(
     labelled: bool,
     labels: Iterable[Any] | None = None,
     weights: Iterable[Any] | None = None,
+    verbatim: bool = False,
 ) -> Iterator[Batch]:
     """Yield the texts of `source` in order, in batches that are never empty.
 
     If `labelled`, only texts that have a label are yielded. If not, every line or row gives one
     text, and no labels are returned. `labels` and `weights` go with texts in memory, an item for
-    each. Without `labels`, such texts are lines in fastText's format.
+    each. Without `labels`, such texts are lines in fastText's format, unless `verbatim`.
     """
     beside = {"label": labels, "weight": weights}
     columns = {role: column for role, column in beside.items() if column is not None}
@@ -65,10 +66,12 @@ def read_batches(
         if os.fspath(path) != "-":
             Path(path).stat()  # A missing file is reported before the others are worked on.
     for path in paths:
-        yield from examples(read_file(path, settings, labelled=labelled), path, path_name(path))
+        batches = read_file(path, settings, labelled=labelled, verbatim=verbatim)
+        yield from examples(batches, path, path_name(path))
     if not paths:
         name = _FRAME if is_frame(source) else _TEXTS
-        yield from examples(_read_memory(source, columns, settings, labelled), source, name)
+        batches = _read_memory(source, columns, settings, labelled, verbatim)
+        yield from examples(batches, source, name)
 
 
 def text_batches(texts: Iterable[Any]) -> Iterator[Texts]:
@@ -128,7 +131,11 @@ def _names_a_file(item: object) -> bool:
 
 
 def _read_memory(
-    source: Any, columns: dict[str, Iterable[Any]], settings: InputSettings, labelled: bool
+    source: Any,
+    columns: dict[str, Iterable[Any]],
+    settings: InputSettings,
+    labelled: bool,
+    verbatim: bool,
 ) -> Iterator[tuple[Batch, Place]]:
     settings.refuse("format", "encoding", source="data in memory")
     if is_frame(source):
@@ -140,7 +147,7 @@ def _read_memory(
         settings.refuse("label_separator", source="lines in fastText's format")
     for rows in read_columns({"text": source, **columns}, _TEXTS):
         batch = to_batch(rows, settings)
-        if "label" not in columns:
+        if "label" not in columns and not verbatim:
             lines = extract_labels(batch.texts, settings.label_prefix, labelled=labelled)
             batch = replace(lines, weights=batch.weights)
         yield batch, rows.place
