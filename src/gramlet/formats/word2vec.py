@@ -16,6 +16,7 @@ from gramlet.engine.arrays import Bytes, Floats, Ints, Number, offsets_of
 from gramlet.engine.jit import inline, kernel
 from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import InputError
+from gramlet.formats.decimals import read_number
 from gramlet.formats.files import replacing, require
 from gramlet.limits import MAX_DIM
 from gramlet.text.sources.streams import FilePath
@@ -30,7 +31,6 @@ _BINARY_RECORD = re.compile(
 )
 _HEAD_BYTES = 32 * MAX_DIM
 _PIECE_BYTES = 1 << 22
-_POWERS = tuple(10.0**power for power in range(23))
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,8 @@ def _parse_lines(data: Bytes, vectors: Floats, bounds: Ints) -> tuple[int, Numbe
                     return count, line
                 while data[at] == 32:
                     at += one
-                row[column], at = _parse_number(data, at)
+                start, at = at, _field_end(data, at)
+                row[column] = read_number(data, np.int64(start), np.int64(at))
                 if not math.isfinite(row[column]):
                     return count, line
             while data[at] != 10:
@@ -172,37 +173,10 @@ def _parse_lines(data: Bytes, vectors: Floats, bounds: Ints) -> tuple[int, Numbe
 
 
 @inline
-def _parse_number(data: Bytes, at: Number) -> tuple[float, Number]:
-    """Return a decimal number, or NaN if there is none, and where it ends."""
-    one, sign = np.uint64(1), 1.0 - 2 * (data[at] == 0x2D)
-    start = at + np.uint64((data[at] == 0x2D) | (data[at] == 0x2B))
-    value, at = _parse_digits(data, start, 0.0)
-    digits, exponent = np.int64(at - start), 0.0
-    if data[at] == 0x2E:
-        start = at + one
-        value, at = _parse_digits(data, start, value)
-        digits, exponent = digits + np.int64(at - start), -np.float64(at - start)
-    if data[at] | 0x20 == 0x65:
-        negative = data[at + one] == 0x2D
-        start = at + one + np.uint64(negative or data[at + one] == 0x2B)
-        power, at = _parse_digits(data, start, 0.0)
-        digits, exponent = (
-            min(digits, np.int64(at - start)),
-            exponent + (-power if negative else power),
-        )
-    if not digits:
-        return math.nan, at
-    if -len(_POWERS) < exponent <= 0:
-        return sign * value / _POWERS[int(-exponent)], at
-    return sign * value * 10.0**exponent, at
-
-
-@inline
-def _parse_digits(data: Bytes, at: Number, value: Number) -> tuple[Number, Number]:
-    while 0x30 <= data[at] <= 0x39:
-        value = 10 * value + (data[at] & 15)
+def _field_end(data: Bytes, at: Number) -> Number:
+    while data[at] > 32:
         at += np.uint64(1)
-    return value, at
+    return at
 
 
 def checked_words(texts: Texts, path: FilePath) -> list[bytes]:
