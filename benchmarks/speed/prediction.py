@@ -72,6 +72,8 @@ def start_up(rounds: int) -> None:
         "train classifier --valid": train("trec", native, "--valid", source),
         "predict": gramlet("predict", native, line),
         "compress": gramlet("compress", native, source, "-o", SCRATCH / "small.gramlet"),
+        "train words": gramlet("train", "words", source, "-o", SCRATCH / "b", "--epochs", 1),
+        "train lm": gramlet("train", "lm", source, "-o", SCRATCH / "b"),
         "demo": gramlet("demo"),
     }
     for number, (name, command) in enumerate(commands.items()):

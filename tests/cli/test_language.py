@@ -79,3 +79,14 @@ def test_compare_smoothing_lists_each_order_and_method(command):
 )
 def test_what_cannot_be_done_is_refused(command, line, message):
     assert message in command(line, fails=True)
+
+
+def test_a_foreign_file_can_be_given_its_tokenizer(gramlet):
+    for name in "a.arpa", "a":
+        gramlet("train lm train.txt --order 1 --method additive --tokenizer characters -o", name)
+    gramlet("convert a.arpa b --tokenizer characters")
+    figures = [
+        gramlet(f"evaluate {model} train.txt")
+        for model in ("a", "a.arpa --tokenizer characters", "b")
+    ]
+    assert figures[0] == figures[1] == figures[2]

@@ -102,3 +102,8 @@ def test_any_bytes_fold_to_valid_text(data):
 def test_rules_from_a_later_release_are_refused():
     with pytest.raises(InputError, match="newer gramlet"):
         Tokenizer(version=2)
+
+
+def test_markers_round_a_line_of_characters_bring_no_spaces():
+    assert Tokenizer("characters").split("<s> a b </s> \n") == ["<s>", "a", "▁", "b", "</s>"]
+    assert Tokenizer("characters").split("a </s> <s> b") == ["a", "▁", "</s>", "▁", "<s>", "▁", "b"]

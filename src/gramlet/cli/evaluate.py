@@ -14,6 +14,7 @@ from gramlet.cli.options import (
     K,
     Model,
     Reading,
+    Retokenizer,
     Threads,
     Threshold,
     keywords,
@@ -58,6 +59,7 @@ def evaluate(
     /,
     *files: str,
     task: Task | None = None,
+    tokenizer: Retokenizer = None,
     json: Json = False,
     for_labels: Annotated[_ForLabels, Parameter(name="*", group="Classification")] = _LABELS,
     for_words: Annotated[
@@ -74,6 +76,7 @@ def evaluate(
     wanted = {None: ("predict", "perplexity", "words"), "classification": ("predict",)}
     methods = wanted.get(task, ("words",))
     loaded = load_as(model, f"be evaluated on {task or 'any task here'}", *methods)
+    loaded = language_files.retokenized(loaded, tokenizer)
     if hasattr(loaded, "perplexity"):
         language_files.refuse(task=task)
         _refuse(for_words, "a language model")

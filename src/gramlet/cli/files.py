@@ -7,7 +7,16 @@ from cyclopts import Parameter
 
 import gramlet
 from gramlet.cli import language_files
-from gramlet.cli.options import DEFAULT_READING, Json, Model, Output, Reading, keywords, load_as
+from gramlet.cli.options import (
+    DEFAULT_READING,
+    Json,
+    Model,
+    Output,
+    Reading,
+    Retokenizer,
+    keywords,
+    load_as,
+)
 from gramlet.cli.output import check_destination, save, write_json, write_table
 from gramlet.errors import InputError
 from gramlet.formats.suffixes import output_format
@@ -26,6 +35,7 @@ def compress(
     settings: Annotated[CompressionSettings, Parameter(name="*")] = _DEFAULT_COMPRESSION,
     max_ngrams: int | None = None,
     no_quantize: bool = False,
+    tokenizer: Retokenizer = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Make a model small, by pruning and quantising its rows.
@@ -36,7 +46,7 @@ def compress(
         no_quantize: Only prune a language model, and keep its values exact.
     """
     check_destination(output, model, *files)
-    large = load_as(model, "be compressed", "compress")
+    large = language_files.retokenized(load_as(model, "be compressed", "compress"), tokenizer)
     if (facts := large.info())["kind"] != "ngram" and (max_ngrams is not None or no_quantize):
         raise InputError("--max-ngrams and --no-quantize are for language models")
     if facts["kind"] == "classifier":
@@ -51,10 +61,12 @@ def compress(
         save(large.compress(**keywords(settings)), output, json)
 
 
-def convert(model: Model, /, output: Output, *, json: Json = False) -> None:
+def convert(
+    model: Model, /, output: Output, *, tokenizer: Retokenizer = None, json: Json = False
+) -> None:
     """Write a model in the format that the output's extension names."""
     check_destination(output)
-    save(gramlet.load(model), output, json)
+    save(language_files.retokenized(gramlet.load(model), tokenizer), output, json)
 
 
 def info(model: Model, /, *, json: Json = False) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 import gramlet
+from gramlet.cli.language_files import retokenized
 from gramlet.cli.options import (
     DEFAULT_READING,
     Json,
@@ -217,4 +218,5 @@ def mix(
 
 def _load(path: str, tokenizer: TokenizerName | None) -> "NgramModel":
     model: NgramModel = load_as(path, "serve as a language model", "perplexity")
-    return model.with_tokenizer(tokenizer) if tokenizer else model
+    chosen: NgramModel = retokenized(model, tokenizer)
+    return chosen

@@ -1,5 +1,6 @@
 """What `evaluate`, `compress` and `info` do with a language model."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from gramlet.cli.options import keywords
@@ -19,6 +20,14 @@ def refuse(**given: object) -> None:
         raise InputError(f"{spelt(name)} does not apply to a language model; leave it out")
 
 
+def retokenized(model: Any, tokenizer: str | None) -> Any:
+    """Return a language model that splits text as `--tokenizer` says, if that was given."""
+    if tokenizer is not None and not hasattr(model, "with_tokenizer"):
+        raise InputError("--tokenizer is for language models, whose files may record none")
+    same = tokenizer is None or tokenizer == model.info()["tokenizer"]
+    return model if same else model.with_tokenizer(tokenizer)
+
+
 def evaluate(
     model: "NgramModel",
     files: tuple[str, ...],
@@ -28,7 +37,9 @@ def evaluate(
 ) -> None:
     figures = model.evaluate(files or "-", threads=threads, **keywords(reading)).as_dict()
     if json:
-        write_json(figures)
+        write_json(
+            {name: value if math.isfinite(value) else None for name, value in figures.items()}
+        )
     else:
         write_facts(figures)
 

@@ -9,6 +9,7 @@ import gramlet
 from gramlet.errors import InputError
 from gramlet.models.settings import TrainingSettings
 from gramlet.text.input_settings import InputSettings
+from gramlet.text.tokenizer_settings import TokenizerName
 
 Model = Annotated[str, Parameter(help="A model file, ours or another program's.")]
 Output = Annotated[
@@ -20,6 +21,10 @@ K = Annotated[int, Parameter(name=["--k", "-k"], help="Labels to give each text;
 Threshold = Annotated[float, Parameter(help="Leave out labels with a lower probability.")]
 Threads = Annotated[int | None, Parameter(help="Default: all cores.")]
 Reading = Annotated[InputSettings, Parameter(name="*", group=Group("Input", sort_key=2))]
+Retokenizer = Annotated[
+    TokenizerName | None,
+    Parameter(help="How a language model from an ARPA or KenLM file splits text."),
+]
 NoSubwords = Annotated[bool, Parameter(help="Use no character n-grams.", show_default=False)]
 
 Settings = TypeVar("Settings", bound=TrainingSettings)

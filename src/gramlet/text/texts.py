@@ -52,6 +52,8 @@ def utf8(text: str) -> bytes:
     """Return the bytes of any string, even one with escaped bytes or half a surrogate pair."""
     try:
         return text.encode(errors="surrogateescape")
+    except AttributeError:
+        raise TypeError(f"expected a str, not {type(text).__name__}") from None
     except UnicodeEncodeError:
         return text.encode(errors="replace")
 

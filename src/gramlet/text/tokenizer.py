@@ -171,11 +171,27 @@ def normalize(
         if text[at] <= 32 and kind_of(rules.tables, np.int64(text[at])) == ASCII_SPACE:
             gap = end > first
             continue
-        if gap:
-            end, gap = encode(np.int64(_VISIBLE_SPACE), out, end), False
+        opened = end - first == 3 and _is_marker(out, first, end, _MARKERS[0])
+        if gap and not (opened or _is_marker(text, at, stop, _MARKERS[1])):
+            end = encode(np.int64(_VISIBLE_SPACE), out, end)
+        gap = False
         out[end] = text[at]
         end += 1
     return end
+
+
+@inline
+def _is_marker(text: Bytes, at: Number, stop: Number, marker: tuple[int, int]) -> bool:
+    """Return whether `text[at:stop]` is the marker, and after it only white space."""
+    letters, length = marker
+    if at + length > stop:
+        return False
+    for place in range(stop - at):
+        byte = text[at + place]
+        fits = byte == (letters >> 8 * place) & 255 if place < length else byte <= 32
+        if not fits:
+            return False
+    return True
 
 
 @inline

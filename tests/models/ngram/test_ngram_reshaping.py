@@ -85,3 +85,20 @@ def test_pruning_drops_the_ngrams_of_least_relative_entropy(tmp_path):
     cheapest = sorted((ngram for ngram in entries if ngram[1:]), key=lambda ngram: cost(*ngram))
     pruned = listed(model.compress(max_ngrams=len(entries) - 30, quantize=False), tmp_path)
     assert entries.keys() - pruned.keys() == set(cheapest[:30])
+
+
+def test_mixing_with_a_model_that_predicts_the_start_marker_stays_a_distribution(tmp_path):
+    unigrams = "-2 <s> -0.3\n-0.5 a\n-0.5 </s>\n-0.45 <unk>"
+    text = f"\\data\\\nngram 1=4\nngram 2=1\n\n\\1-grams:\n{unigrams}\n\n"
+    text += "\\2-grams:\n-2 <s> <s>\n\\end\\\n"
+    (tmp_path / "other.arpa").write_text(text)
+    ours = NgramModel.train(["a b", "b a", "a a c"], order=2, tokenizer="whitespace")
+    mixed = NgramModel.mix(iter([load(tmp_path / "other.arpa"), ours]))
+    assert sum(dict(mixed.next("", -1)).values()) == pytest.approx(1, abs=0.02)
+
+
+def test_a_model_of_no_weight_changes_nothing():
+    first, second = (NgramModel.train([text], order=2) for text in ("a b a", "c d"))
+    assert NgramModel.mix([first, second], [1, 0]).score("a c") == pytest.approx(
+        first.score("a c"), abs=1e-4
+    )

@@ -91,3 +91,8 @@ def test_odd_texts_are_scored_or_refused(lm):
     assert lm.score("w0\nw0") == lm.score("w0 w0")
     with pytest.raises(TypeError, match="score_batch"):
         lm.score(["w0"])
+
+
+def test_a_prompts_last_space_counts_for_a_model_of_characters():
+    model = NgramModel.train(["ab cd"] * 3, order=2, tokenizer="characters")
+    assert [model.next(prompt, 1)[0][0] for prompt in ("ab", "ab ")] == ["▁", "c"]

@@ -44,12 +44,19 @@ def mix(
     if weights is not None and valid is not None:
         raise InputError("valid is for fitting weights, so give either it or them")
     shares = _given_weights([1] * len(models) if weights is None else weights, len(models))
-    tables, budget = [whole_table(model, threads) for model in models], Budget()
-    if len(tokenizers := {model.tokenizer for model in models}) > 1:
-        names = ", ".join(sorted(tokenizer.name for tokenizer in tokenizers))
-        raise InputError(f"the models split text in different ways ({names}); give --tokenizer")
+    if len({model.tokenizer for model in models}) > 1:
+        ways = (model.tokenizer for model in models)
+        names = ", ".join(way.name + " without punctuation" * way.drop_punctuation for way in ways)
+        advice = "give them one with --tokenizer, or with_tokenizer in Python"
+        raise InputError(f"the models split text in different ways ({names}); {advice}")
     if valid is not None:
         shares = _fitted_weights(models, valid)
+    record = {"settings": {"weights": shares.tolist()}}
+    models, shares = (
+        [models[place] for place in np.flatnonzero(shares).tolist()],
+        shares[shares > 0],
+    )
+    tables, budget = [whole_table(model, threads) for model in models], Budget()
 
     vocabulary = reduce(Vocabulary.merged, [model.vocabulary for model in models])
     trees = [
@@ -58,6 +65,7 @@ def mix(
     ]
     trie, places = union(trees, len(vocabulary), budget, threads)
     del trees
+    (begin,) = vocabulary.ids(["<s>"])
     contexts, mixed = checked_contexts(trie, budget, threads), np.zeros(trie.size)
     for table, levels, share in zip(tables, places, shares, strict=True):
         # A word that a model lacks gets nothing from it: <unk> keeps that mass.
@@ -65,13 +73,15 @@ def mix(
         log10_probs[trie.level(0)] = -np.inf
         moved = np.concatenate(levels)
         log10_probs[moved], backoffs[moved[: table.trie.inner]] = plain_values(table)
+        # lmplz's <s> has a probability of 1 as a placeholder, which must not be backed off to.
+        if trie.order > 1 and np.ptp(trie.children[begin : begin + 2]) and not log10_probs[begin]:
+            log10_probs[begin] = -np.inf
         fill_missing(trie, contexts, log10_probs, backoffs)
         for nodes in pieces_of(slice(0, trie.size)):
             mixed[nodes] += share * probabilities(log10_probs[nodes])
     log10_probs = np.log10(mixed.clip(_IMPOSSIBLE, 1, out=mixed), out=mixed).astype(np.float32)
     backoffs = normalizing_backoffs(trie, contexts, log10_probs)
     table = Table(trie, Values(log10_probs), Values(backoffs))
-    record = {"settings": {"weights": shares.tolist()}}
     return Parameters(models[0].tokenizer, vocabulary, table, record)
 
 

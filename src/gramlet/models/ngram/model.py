@@ -103,7 +103,7 @@ class NgramModel(Stored):
     @classmethod
     def mix(
         cls,
-        models: Sequence["NgramModel"],
+        models: Iterable["NgramModel"],
         weights: Sequence[float] | str | None = None,
         *,
         valid: Source | None = None,
@@ -113,6 +113,7 @@ class NgramModel(Stored):
         """Return one model that interpolates several: by `weights`, to suit `valid`, or equally."""
         from gramlet.models.ngram.mixing import mix
 
+        models = list(models)
         if not all(isinstance(model, NgramModel) for model in models):
             raise TypeError(f"mix takes n-gram models, as from gramlet.load; got {models!r}")
         reading = InputSettings(**settings)
@@ -200,6 +201,12 @@ class NgramModel(Stored):
         tokens = self.parameters.tokenizer.split(text)
         return tokens[1:] if bos and tokens[:1] == ["<s>"] else tokens
 
+    def _prompt(self, text: str, bos: bool) -> list[str]:
+        """Return the tokens of a text that goes on, and whose last space therefore counts."""
+        tokens = self._tokens(text, bos)
+        spaced = self.parameters.tokenizer.name == "characters" and tokens and text[-1] in " \t"
+        return [*tokens, "▁"] if spaced else tokens
+
     def evaluate(
         self, source: Source, *, threads: int | None = None, **settings: Any
     ) -> Perplexity:
@@ -210,15 +217,15 @@ class NgramModel(Stored):
             sums += [column.sum() for column in scores]
         if not texts:
             raise InputError(f"{source_name(source)}: there are no texts; give one on each line")
-        total, tokens, unknown_total, unknown = sums.tolist()
-        known = perplexity_of(total - unknown_total, tokens - unknown)
+        total, tokens, known_total, unknown = sums.tolist()
+        known = perplexity_of(known_total, tokens - unknown)
         overall = perplexity_of(total, tokens)
         return Perplexity(float(overall), float(known), total, texts, int(tokens), int(unknown))
 
     def state(self, text: str = "", bos: bool = True) -> State:
         """Return the state after a text, for `advance`. States can be compared and hashed."""
         state = b""
-        for word in (["<s>"] * bool(bos) + self._tokens(text, bos))[-self.order :]:
+        for word in (["<s>"] * bool(bos) + self._prompt(text, bos))[-self.order :]:
             state = self._scorer.advance(state, word)[1]
         return state
 
@@ -259,7 +266,7 @@ class NgramModel(Stored):
             check_number("seed", seed, 0, 2**63, whole=True)
         options = self.state(prompt), max_tokens, temperature, np.random.default_rng(seed)
         words = continuation(self._scorer, self.parameters.vocabulary, *options)
-        return joined([*self._tokens(prompt, bos=True), *words], self.parameters.tokenizer)
+        return joined([*self._prompt(prompt, bos=True), *words], self.parameters.tokenizer)
 
     def with_tokenizer(self, tokenizer: Any, **settings: Any) -> Self:
         """Return this model with another way to split text. ARPA and KenLM files record none."""

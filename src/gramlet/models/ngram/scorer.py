@@ -43,7 +43,7 @@ class Scores(NamedTuple):
 
     log10_probs: NDArray[np.float64]
     tokens: Ints
-    unknown_log10_probs: NDArray[np.float64]
+    known_log10_probs: NDArray[np.float64]
     unknown: Ints
 
 

@@ -78,11 +78,11 @@ def _score(
     tokens: TokenScores,
     written: Number,
 ) -> tuple[Number, Number, Number, Number]:
-    """Return the sum of log10 probabilities and the count, for all tokens and for unknown ones.
+    """Return the summed log10 probability, the tokens, the known ones' sum, and the unknown.
 
     If `tokens` is not empty, each is also put there, from `written` on.
     """
-    keys, total, count, unknown_total, unknown = matches.highs, 0.0, 0, 0.0, 0
+    keys, total, count, known_total, unknown = matches.highs, 0.0, 0, 0.0, 0
     rounded, literal = np.float32(0), options & AS_KENLM != 0
     matches.lengths[FIRST - 1] = 0
     keys[FIRST] = model.begin_key
@@ -106,7 +106,7 @@ def _score(
         for row in range(first_scored, end):
             log10_prob = _backed_off(model, matches, np.uint64(row), np.uint64(row - 1))
             total, rounded = total + log10_prob, rounded + log10_prob
-            unknown_total += 0.0 if matches.ids[row] else log10_prob
+            known_total += log10_prob if matches.ids[row] else 0.0
             unknown += not matches.ids[row]
             if len(tokens.ids):
                 place = written + count
@@ -119,7 +119,7 @@ def _score(
                 matches.ids[FIRST - 1 - back] = matches.ids[end - 1 - back]
                 matches.backoffs[FIRST - 1, back] = matches.backoffs[end - 1, back]
             end = first_scored = FIRST
-    return np.float64(rounded) if literal else total, count, unknown_total, unknown
+    return np.float64(rounded) if literal else total, count, known_total, unknown
 
 
 @kernel
