@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import gramlet
@@ -23,23 +22,16 @@ _WORDS = ["pasword", "退"]  # The first is misspelt.
 
 def demo() -> None:
     """Train and use models on a small English and Chinese sample."""
-    from concurrent.futures import ThreadPoolExecutor
-
     write("The sample: customer messages, model-written and model-labelled.\n")
-    # On a first run, compiling is nearly all of the wait, and processes can share that.
-    with ThreadPoolExecutor() as pool:
-        others = pool.map(_output_of, (_show_vectors, language_demo.show))
+    # On a first run, compiling is nearly all of the wait, and a second process halves it.
+    rest = [sys.executable, "-c", f"import {__name__} as demo; demo._show_other_models()"]
+    with subprocess.Popen(rest, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as other:
         _show_classifier()
-        write(b"".join(others))
+        output, errors = other.communicate()
+    if other.returncode:
+        raise RuntimeError(errors.decode(errors="replace"))
+    write(output)
     write(f"\nThe sample is in {sample.TRAIN.parent}\n")
-
-
-def _output_of(function: Callable[[], None]) -> bytes:
-    program = f"from {function.__module__} import {function.__name__} as show; show()"
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr.decode(errors="replace"))
-    return done.stdout
 
 
 def _show_classifier() -> None:
@@ -53,12 +45,13 @@ def _show_classifier() -> None:
     write_table((*answer[0], question) for answer, question in answers)
 
 
-def _show_vectors() -> None:
+def _show_other_models() -> None:
     write("\n$ gramlet train words train.txt -o words.gramlet --min-count 2\n")
     vectors = gramlet.WordVectors.train(sample.TRAIN, min_count=2, threads=1)
     for word in _WORDS:
         write(f"$ gramlet similar words.gramlet {word}\n")
         write(" ".join(neighbour for neighbour, _ in vectors.similar(word, k=5)) + "\n")
+    language_demo.show()
 
 
 def warm_up() -> None:

@@ -64,7 +64,10 @@ class _Cursor:
         if self._array is None:
             self._items = iter(column)
         else:
-            self._batch_rows = _rows_per_batch(len(self._array), self._array.nbytes)
+            # Sampled, since older PyArrow cannot measure the arrays that Polars gives it.
+            rows = range(0, len(self._array), len(self._array) // _SAMPLE + 1)
+            sample = [self._array[row].as_py() for row in rows]
+            self._batch_rows = _rows_per_batch(len(sample), _size(sample))
 
     def take(self, count: int) -> Cells:
         """Return the next `count` cells, or as many as are left."""
@@ -80,9 +83,12 @@ class _Cursor:
             return self.take(self._batch_rows)
         cells = self.take(_SAMPLE)
         if len(cells) == _SAMPLE:
-            size = sum(len(cell) for cell in cells if isinstance(cell, str))
-            cells += islice(self._items, max(0, _rows_per_batch(_SAMPLE, size) - _SAMPLE))
+            cells += islice(self._items, max(0, _rows_per_batch(_SAMPLE, _size(cells)) - _SAMPLE))
         return cells
+
+
+def _size(cells: Iterable[Any]) -> int:
+    return sum(len(cell) for cell in cells if isinstance(cell, str))
 
 
 def _offers_arrow(column: object) -> bool:
