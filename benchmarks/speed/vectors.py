@@ -12,6 +12,7 @@ from benchmarks.quality import INFERRED, our_inference, questions, review_error,
 
 _COMMON = ("--window", 5, "--subsample", 1e-4, "--threads", THREADS)
 _GENSIM = {"window": 5, "sample": 1e-4, "workers": THREADS, "alpha": 0.025}
+_METHODS = {"dbow": {"dm": 0}, "dm-mean": {"dm_mean": 1}, "dm-concat": {"dm_concat": 1}}
 
 
 class _Case(NamedTuple):
@@ -114,11 +115,10 @@ def words_small(rounds: int) -> None:
 
 def documents(rounds: int) -> None:
     ours, theirs, source = SCRATCH / "a.gramlet", SCRATCH / "b.model", reviews().train
-    methods = {"dbow": {"dm": 0}, "dm-mean": {"dm": 1, "dm_mean": 1}}
     ratios, gaps = [], []
 
     def rows() -> Iterator[list[object]]:
-        for method, options in methods.items():
+        for method, options in _METHODS.items():
             flags = "--method", method, "--epochs", 10, "--learning-rate", 0.025, "--min-count", 2
             settings = json.dumps(_GENSIM | options | {"epochs": 10, "min_count": 2})
             mine, other = alternate(

@@ -55,8 +55,8 @@ def test_an_impossible_size_says_what_is_possible(model):
 
 def test_tuning_beats_poor_defaults_and_keeps_what_was_given():
     options = {"preset": "fasttext", "tokenizer": "unicode", "dim": 10, "threads": 1}
+    untuned = Classifier.tune(sample.TRAIN, seconds=0, **options)
     tuned = Classifier.tune(sample.TRAIN, seconds=1.5, **options)
-    untuned = Classifier.train(sample.TRAIN, **options)
     assert tuned.evaluate(sample.TEST).precision > untuned.evaluate(sample.TEST).precision + 0.2
     assert tuned.dim == 10
 
