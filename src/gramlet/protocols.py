@@ -1,6 +1,5 @@
 """What a model can do. Each evaluation and command asks for one of these, and nothing more."""
 
-from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -35,11 +34,6 @@ class Predicts(Protocol):
     def labels(self) -> list[str]: ...
 
     def rank(self, texts: Texts, k: int, threshold: float, threads: int | None) -> Ranking: ...
-
-
-@runtime_checkable
-class Embeds(Protocol):
-    def embed(self, texts: Iterable[str] | Texts, *, threads: int | None = None) -> Floats: ...
 
 
 @runtime_checkable

@@ -94,11 +94,11 @@ def score(
     """
     import orjson
 
-    from gramlet.models.ngram.sentences import read_texts
+    from gramlet.text.reading import read_texts
 
     scorer, markers = _load(model, tokenizer), (not no_bos, not no_eos)
     scorer.measure([], threads=threads)  # Refuses a bad number at once.
-    for texts in read_texts(files or "-", reading):
+    for texts in read_texts(files or "-", reading, verbatim=True):
         rows = _rows(*scorer.measure([texts], *markers, threads=threads))
         details = (
             (scorer.score_tokens(text, *markers) for text in texts.strings()) if detail else ()

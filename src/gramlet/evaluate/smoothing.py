@@ -14,7 +14,7 @@ from gramlet.errors import InputError, check_choice, check_number, import_extra
 from gramlet.formats.files import replacing
 from gramlet.models.ngram.counting import count
 from gramlet.models.ngram.model import NgramModel
-from gramlet.models.ngram.sentences import BEGIN, END, UNKNOWN, read_texts, to_sentences
+from gramlet.models.ngram.sentences import BEGIN, END, UNKNOWN, to_sentences
 from gramlet.models.ngram.settings import Method
 from gramlet.models.ngram.smoothing import FALLBACK, Smoothing, Statistics, adjust, usual_discounts
 from gramlet.models.ngram.trie import ABSENT, find_contexts
@@ -28,6 +28,7 @@ from gramlet.models.ngram.tuning import (
     tune_discount,
 )
 from gramlet.text.input_settings import InputSettings
+from gramlet.text.reading import read_texts
 from gramlet.text.sources.read import Source, source_name, text_batches
 from gramlet.text.sources.streams import FilePath
 from gramlet.text.tokenizer import Tokenizer
@@ -61,7 +62,10 @@ def compare_smoothing(
     check_choice("protocol", protocol, get_args(Protocol))
     check_number("test_ratio", test_ratio, 0, 1)
     check_number("seed", seed, 0, 2**63, whole=True)
-    batches, name = read_texts(source, InputSettings(**settings)), source_name(source)
+    batches, name = (
+        read_texts(source, InputSettings(**settings), verbatim=True),
+        source_name(source),
+    )
     documents = [text for texts in batches for text in texts.strings()]
     generator, size = random.Random(seed), int(test_ratio * len(documents))
     if not 0 < size < len(documents) - (protocol == "held-out"):

@@ -1,6 +1,6 @@
 """From a source of unlabelled text to a corpus."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gramlet.engine.progress import progress
@@ -11,10 +11,18 @@ from gramlet.text.texts import Texts
 from gramlet.text.tokenizer import Tokenizer
 
 
-def read_texts(source: Source, reading: InputSettings) -> Iterable[Texts]:
-    """Yield batches of texts."""
-    reading.refuse("label_column", "weight_column", "label_separator", source="unlabelled text")
-    return (batch.texts for batch in read_batches(source, reading, labelled=False))
+def read_texts(
+    source: Source, reading: InputSettings, *, verbatim: bool = False
+) -> Iterator[Texts]:
+    """Yield batches of texts. A language model reads `verbatim`: nothing is taken for a label."""
+    unused = ["label_column", "weight_column", "label_separator"]
+    if verbatim:
+        reading.refuse(*unused, "label_prefix", source="a language model")
+    else:
+        reading.refuse(*unused, source="unlabelled text")
+    return (
+        batch.texts for batch in read_batches(source, reading, labelled=False, verbatim=verbatim)
+    )
 
 
 def build_corpus(batches: Iterable[Texts], tokenizer: Tokenizer) -> Corpus:

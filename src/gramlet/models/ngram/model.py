@@ -19,12 +19,13 @@ from gramlet.models.ngram.backoffs import probabilities
 from gramlet.models.ngram.parameters import Parameters
 from gramlet.models.ngram.scorer import Scorer, Scores, State, perplexity_of
 from gramlet.models.ngram.scoring import BOS, EOS
-from gramlet.models.ngram.sentences import UNKNOWN, read_texts
+from gramlet.models.ngram.sentences import UNKNOWN
 from gramlet.models.ngram.settings import NgramSettings, file_format
 from gramlet.models.ngram.table import Table
 from gramlet.models.settings import size_in_bytes
 from gramlet.models.sharing import Stored
 from gramlet.text.input_settings import InputSettings, split_settings
+from gramlet.text.reading import read_texts
 from gramlet.text.sources.read import Source, source_name, text_batches
 from gramlet.text.sources.streams import FilePath
 from gramlet.text.texts import Texts, pack
@@ -119,7 +120,7 @@ class NgramModel(Stored):
         reading = InputSettings(**settings)
         if valid is None:
             reading.refuse(*vars(reading), source="mixing without valid")
-        texts = None if valid is None else read_texts(valid, reading)
+        texts = None if valid is None else read_texts(valid, reading, verbatim=True)
         return cls(mix([each.parameters for each in models], weights, texts, thread_count(threads)))
 
     @property
@@ -212,7 +213,9 @@ class NgramModel(Stored):
     ) -> Perplexity:
         """Return the perplexity of files or texts. `settings` are the fields of `InputSettings`."""
         texts, sums = 0, np.zeros(4)
-        for scores in self.measure(read_texts(source, InputSettings(**settings)), threads=threads):
+        for scores in self.measure(
+            read_texts(source, InputSettings(**settings), verbatim=True), threads=threads
+        ):
             texts += len(scores.tokens)
             sums += [column.sum() for column in scores]
         if not texts:

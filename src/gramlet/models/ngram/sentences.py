@@ -1,7 +1,7 @@
 """From any source of text to one stream of word ids, with `<s>` and `</s>` round each line."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from gramlet.engine.spill import MEMORY_BYTES, SpillingArray
 from gramlet.engine.streaming import map_ahead
 from gramlet.models.ngram.trie import pieces_of
 from gramlet.text.input_settings import InputSettings
-from gramlet.text.sources.read import Source, read_batches, source_name
+from gramlet.text.reading import read_texts
+from gramlet.text.sources.read import Source, source_name
 from gramlet.text.texts import Texts, pack
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary, VocabularyBuilder
@@ -43,17 +44,12 @@ class Sentences(NamedTuple):
         return np.maximum(vocabulary.ids(self.vocabulary.texts), UNKNOWN)[self.stream]
 
 
-def read_texts(source: Source, reading: InputSettings) -> Iterator[Texts]:
-    """Yield every line or row of `source`, with nothing taken for a label."""
-    unused = ("label_column", "weight_column", "label_separator", "label_prefix")
-    reading.refuse(*unused, source="a language model")
-    return (batch.texts for batch in read_batches(source, reading, labelled=False, verbatim=True))
-
-
 def read_sentences(
     source: Source, reading: InputSettings, tokenizer: Tokenizer, budget: Budget
 ) -> Sentences:
-    return to_sentences(read_texts(source, reading), source_name(source), tokenizer, budget)
+    return to_sentences(
+        read_texts(source, reading, verbatim=True), source_name(source), tokenizer, budget
+    )
 
 
 def to_sentences(
