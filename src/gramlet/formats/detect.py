@@ -11,7 +11,7 @@ from gramlet.sources.streams import open_bytes
 
 # Each of these modules has `recognizes(data)` and `read(data, path)`. They are imported and asked
 # in turn, so the formats that load fastest, where an import would be noticed, come first.
-_FORMATS = "fasttext", "native", "kenlm", "arpa", "word2vec"
+_FORMATS = "fasttext", "native", "kenlm", "gensim", "arpa", "word2vec"
 # A model from one of these keeps no view of its file, which therefore needs no copy.
 _PARSED = "arpa", "word2vec"
 
