@@ -28,7 +28,7 @@ from gramlet.engine.simd import (
 )
 from gramlet.engine.texts import Texts
 from gramlet.engine.threads import spans
-from gramlet.errors import check_number
+from gramlet.errors import InputError, check_number
 
 _SCORES_AT_ONCE = 1 << 22
 _FEW_QUERIES = 4
@@ -39,6 +39,30 @@ _QUERIES_BEFORE_SKETCH = 8
 def unit_rows(matrix: Floats) -> Floats:
     """Return the rows at unit length. Rows of zeros stay so."""
     return np.divide(matrix, np.maximum(row_norms(matrix), 1e-30)[:, None], dtype=np.float32)
+
+
+def cosines(matrix: NDArray[Any], query: NDArray[Any]) -> Floats:
+    """Return each row's cosine with a unit vector, or 0 for a row of zeros.
+
+    It reads the rows once and keeps nothing, so unlike a `Search` it suits rows that change.
+    """
+    if matrix.ndim != 2 or query.shape != matrix.shape[1:]:
+        raise InputError(f"cannot compare a vector of shape {query.shape} with {matrix.shape}")
+    found = np.empty(len(matrix), np.float32)
+    _fill_cosines(np.ascontiguousarray(matrix, np.float32), padded_copy(query[None])[0], found)
+    return found
+
+
+@kernel
+def _fill_cosines(matrix: Floats2d, query: Floats, found: Floats) -> None:
+    dim = matrix.shape[1]
+    for row in range(len(matrix)):
+        product, square = splat(0), splat(0)
+        for column in range(0, dim, LANES):
+            piece = load_first(matrix, row * dim + column, dim - column)
+            product = multiply_add(piece, load(query, column), product)
+            square = multiply_add(piece, piece, square)
+        found[row] = total(product) / max(np.sqrt(total(square)), np.float32(1e-30))
 
 
 class _Sketch(NamedTuple):
@@ -63,9 +87,10 @@ class Search:
     making the sketch takes as long as several queries, so the first few go without.
     """
 
-    def __init__(self, matrix: Floats, names: Texts) -> None:
+    def __init__(self, matrix: Floats, names: Texts | None = None) -> None:
         self._matrix, self._asked = matrix, 0
-        self._letters, self._bounds = names.data.data, names.offsets.data
+        if names is not None:  # Only `nearest` needs them.
+            self._letters, self._bounds = names.data.data, names.offsets.data
         self._inverses = np.zeros(padded(len(matrix)), np.float32)
         self._inverses[: len(matrix)] = 1 / np.maximum(row_norms(matrix), 1e-30)
 
@@ -90,8 +115,14 @@ class Search:
         """
         k = max(len(self._matrix), 1) if k == -1 else operator.index(k)
         check_number("k", k, 1, 2**31, whole=True)
+        rows, values = self.nearest_rows(queries, k + max(map(len, excluded), default=0))
+        found = zip(rows.tolist(), values.tolist(), excluded, strict=True)
+        return [self._named(*each)[:k] for each in found]
+
+    def nearest_rows(self, queries: Floats, k: int) -> tuple[Ids, Doubles2d]:
+        """Return the numbers of each query's `k` nearest rows, or -1, and their cosines."""
         matrix, queries = self._matrix, unit_rows(queries)
-        wanted = min(k + max(map(len, excluded), default=0), len(matrix))
+        wanted = min(k, len(matrix))
         shape, best = (len(queries), wanted), new_top_k_workspace(wanted)
         rows, values = np.full(shape, -1, np.int32), np.zeros(shape)
         self._asked += 1
@@ -106,8 +137,7 @@ class Search:
                 _scan_products(products, self._inverses, best, rows[block], values[block])
 
         rows[~queries.any(axis=1)] = -1
-        found = zip(rows.tolist(), values.tolist(), excluded, strict=True)
-        return [self._named(*each)[:k] for each in found]
+        return rows, values
 
     def _named(
         self, rows: list[int], cosines: list[float], excluded: list[int]

@@ -1,0 +1,13 @@
+"""gensim's classes. Each is imported when first used, so that reading vectors loads no trainer."""
+
+from gramlet.compat.gensim.lacking import on_demand
+
+__getattr__ = on_demand(
+    __name__,
+    Doc2Vec="doc2vec",
+    FAST_VERSION="word2vec",
+    FastText="fasttext",
+    KeyedVectors="keyedvectors",
+    Phrases="phrases",
+    Word2Vec="word2vec",
+)
