@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from gramlet.models.language.neural.model import NeuralLanguageModel as NeuralLanguageModel
     from gramlet.models.language.ngram.model import NgramModel as NgramModel
     from gramlet.models.sentences.model import Charagram as Charagram
+    from gramlet.models.static.model import StaticEmbedding as StaticEmbedding
     from gramlet.models.tagger.model import Tagger as Tagger
     from gramlet.models.text_index import TextIndex as TextIndex
     from gramlet.models.words.model import WordVectors as WordVectors
@@ -60,6 +61,7 @@ _HOMES = {
     "NgramModel": "models.language.ngram.model",
     "Phrases": "models.words.phrases",
     "Regressor": "models.classifier.regressor",
+    "StaticEmbedding": "models.static.model",
     "Tagger": "models.tagger.model",
     "TextIndex": "models.text_index",
     "WordVectors": "models.words.model",

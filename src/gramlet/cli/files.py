@@ -43,9 +43,9 @@ def convert(
 
 def info(model: ModelPath, /, *, json: Json = False) -> None:
     """Describe a model."""
-    from gramlet.stores.url import size_of
+    from gramlet.formats.detect import model_bytes
 
-    facts = {**load_model(model).info(), "bytes": size_of(model)}
+    facts = {**load_model(model).info(), "bytes": model_bytes(model)}
     if json:
         write_json(facts)
         return

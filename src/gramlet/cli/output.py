@@ -98,10 +98,10 @@ def _same_file(one: FilePath, other: FilePath) -> bool:
 
 def save(model: "Model[Any]", path: str, json: bool, **more: Any) -> None:
     """Save a model and say so."""
-    from gramlet.stores.url import size_of
+    from gramlet.formats.detect import model_bytes
 
     model.save(path)
-    size, path = size_of(path), path_name(path)
+    size, path = model_bytes(path), path_name(path)
     if json:
         write_json({"model": path, "bytes": size, **model.info(), **more})
     else:

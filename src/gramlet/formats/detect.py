@@ -1,11 +1,14 @@
 """Opening a model file of any format, which is known by its content."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import IO, Protocol
 
 from gramlet.formats.files import checking, map_file
+from gramlet.formats.suffixes import names_folder
 from gramlet.paths import FilePath, is_url, path_name
 from gramlet.sources.streams import open_bytes
 
@@ -25,12 +28,34 @@ class ModelFile(Protocol):
 
 
 def on_disk(path: FilePath) -> FilePath:
-    """Return a local file as it is named, and for a URL this machine's copy."""
+    """Return a local file as it is named, and for a URL this machine's copy.
+
+    A remote folder stays a URL, since only some of its files are needed.
+    """
     if not is_url(path):
         return path
     from gramlet.formats.cache import local_copy
+    from gramlet.stores.hub import HubModel
+    from gramlet.stores.url import Url, locate
 
-    return local_copy(path)
+    if (model := HubModel.at(path)) is None:
+        url = Url(os.fspath(locate(path))).checked()
+        return path if url.is_dir() else local_copy(url)
+    if model.file is None:
+        return path
+    if (local := model.fetch(model.file)) is None:
+        raise FileNotFoundError(errno.ENOENT, "there is no such file on the hub", path_name(path))
+    return local
+
+
+def model_bytes(path: FilePath) -> int:
+    """Return the size of a model's file or folder, or 0 if its server does not tell."""
+    from gramlet.stores.url import size_of
+
+    path = on_disk(path) if os.fspath(path).startswith("hf://") else path
+    if names_folder(path) or os.fspath(path).startswith("hf://"):
+        return int(import_module("gramlet.formats.static_folder").size(path))
+    return size_of(path)
 
 
 def read_model_file(
@@ -40,7 +65,9 @@ def read_model_file(
 
     `gramlet.load` has `mmap`. A caller that has already asked `on_disk` gives its answer as `copy`.
     """
-    copy, path = copy or on_disk(path), path_name(path) if is_url(path) else path
+    if is_url(copy := copy or on_disk(path)) or os.path.isdir(copy):  # noqa: PTH112
+        folder: ModelFile = import_module("gramlet.formats.static_folder").read(copy)
+        return folder
     with _seekable(copy) as stream:
         data = map_file(stream, in_place=True)
         for name in _FORMATS:
@@ -48,7 +75,7 @@ def read_model_file(
                 if name not in _PARSED and not isinstance(data.base, bytes):  # It is mapped.
                     data = map_file(stream, in_place=mmap)
                 with checking(path):
-                    file: ModelFile = module.read(data, path)
+                    file: ModelFile = module.read(data, path_name(path) if is_url(path) else path)
                 return file
     return None
 

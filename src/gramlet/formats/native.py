@@ -7,6 +7,8 @@ which check it. The `..._arrays` functions lay out what the methods of the same 
 import errno
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar, cast
 
@@ -28,7 +30,9 @@ VERSION = 1
 Value = TypeVar("Value")
 
 _KEY = "gramlet"
-_DTYPES = {"U8": "u1", "I32": "<i4", "U32": "<u4", "I64": "<i8", "F32": "<f4"}
+_DTYPES = {"BF16": "<u2", "BOOL": "?"} | {
+    f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "UIF" for size in (1, 2, 4, 8)
+}
 
 
 class Record(TypedDict, total=False):
@@ -135,29 +139,41 @@ def recognizes(data: Bytes) -> bool:
 
 
 def read(data: Bytes, path: FilePath) -> NativeFile:
-    """Return views of a mapped file's arrays; the library's own readers would copy them."""
     import json  # Every model imports this module, even one from a file that holds no JSON.
 
-    (size,) = struct.unpack("<Q", array_at(data, 0, np.uint8, 8).data)
-    text = array_at(data, 8, np.uint8, size).tobytes()
-    try:
-        header = json.loads(text)
-        metadata = header.pop("__metadata__", {})
-        if _KEY not in metadata:
-            raise InputError(f"{path} is a safetensors file, but not a gramlet model")
+    metadata, arrays = read_tensors(data)
+    if _KEY not in metadata:
+        advice = "if it belongs to a static embedding, name its folder"
+        raise InputError(f"{path} is a safetensors file, but not a gramlet model; {advice}")
+    with _reading_header():
         description = json.loads(metadata[_KEY])
         if (version := description.pop("version")) != VERSION:
             raise InputError(f"{path} has format version {version}; upgrade gramlet to open it")
-        arrays = {
-            name: array_at(
-                data,
-                8 + size + entry["data_offsets"][0],
-                _DTYPES[entry["dtype"]],
-                math.prod(entry["shape"]),
-            ).reshape(entry["shape"])
-            for name, entry in header.items()
-        }
         return NativeFile(str(description.pop("kind")), description, arrays)
+
+
+def read_tensors(data: Bytes) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
+    """Return any safetensors file's metadata and views of its arrays, which its library copies."""
+    import json
+
+    (size,) = struct.unpack("<Q", array_at(data, 0, np.uint8, 8).data)
+    text, arrays = array_at(data, 8, np.uint8, size).tobytes(), {}
+    with _reading_header():
+        header = json.loads(text)
+        metadata = dict(header.pop("__metadata__", None) or {})
+        for name, entry in header.items():
+            start, kind, shape = 8 + size + entry["data_offsets"][0], entry["dtype"], entry["shape"]
+            array = array_at(data, start, _DTYPES[kind], math.prod(shape)).reshape(shape)
+            # NumPy has no bfloat16, which is the upper half of a float32.
+            is_half = kind == "BF16"
+            arrays[name] = (array.astype(np.uint32) << 16).view(np.float32) if is_half else array
+    return metadata, arrays
+
+
+@contextmanager
+def _reading_header() -> Iterator[None]:
+    try:
+        yield
     except (InputError, DamagedError):
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -167,14 +183,20 @@ def read(data: Bytes, path: FilePath) -> NativeFile:
 def write_native(file: NativeFile, path: FilePath) -> None:
     import json
 
+    description = json.dumps({"version": VERSION, "kind": file.kind, **file.description})
+    with replacing(path) as draft:
+        write_tensors(file.arrays, draft, {_KEY: description})
+
+
+def write_tensors(
+    arrays: dict[str, NDArray[Any]], path: FilePath, metadata: dict[str, str] | None = None
+) -> None:
     from safetensors import SafetensorError
     from safetensors.numpy import save_file
 
-    description = json.dumps({"version": VERSION, "kind": file.kind, **file.description})
     # safetensors silently writes wrong values for an array that is not contiguous.
-    arrays = {name: np.ascontiguousarray(array) for name, array in file.arrays.items()}
-    with replacing(path) as draft:
-        try:
-            save_file(arrays, draft, {_KEY: description})
-        except SafetensorError as error:
-            raise OSError(errno.EIO, str(error)) from error
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    try:
+        save_file(arrays, path, metadata)
+    except SafetensorError as error:
+        raise OSError(errno.EIO, str(error)) from error

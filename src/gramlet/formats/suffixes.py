@@ -1,5 +1,6 @@
 """The format that an output file's extension asks for."""
 
+import os
 from collections.abc import Sequence
 
 from gramlet.errors import InputError
@@ -20,6 +21,11 @@ _NEVER_WRITTEN = (
 def is_foreign(path: FilePath | None) -> bool:
     """Return whether `path` names another program's format, which holds no tokenizer."""
     return suffix_of(path or "") in _FOREIGN
+
+
+def names_folder(path: FilePath) -> bool:
+    """Return whether `path` is a folder, or ends in a slash to ask for one."""
+    return path_name(path).endswith(("/", os.sep)) or os.path.isdir(path)  # noqa: PTH112
 
 
 def output_format(path: FilePath, model: str, allowed: Sequence[str]) -> str:

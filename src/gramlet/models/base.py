@@ -73,8 +73,9 @@ class Model(Generic[Parameters]):
     @classmethod
     def _load(cls, path: FilePath, mmap: bool | None) -> Self:
         origin = Origin.of(local := on_disk(path))
+        file = read_model_file(path, mmap=mmap, copy=local)
         path = path_name(path) if is_url(path) else path
-        if (file := read_model_file(path, mmap=mmap, copy=local)) is None:
+        if file is None:
             raise InputError(f"{path} is not a model in any format that gramlet reads")
         if file.kind not in CLASSES:
             raise InputError(f"{path} holds {file.kind}, which this version of gramlet cannot open")
@@ -85,7 +86,10 @@ class Model(Generic[Parameters]):
                 f"{path} holds a model of the kind {file.kind!r}, which is no {cls.__name__}; "
                 "open it with gramlet.load"
             )
-        model = found._from_file(file, path, origin)
+        # A worker cannot open a model again from just one of its several files.
+        model = found._from_file(
+            file, path, origin if getattr(file, "stands_alone", True) else None
+        )
         if origin:
             origin.check_not_overwritten()
         return model
@@ -248,6 +252,37 @@ class EmbeddingModel(Model[Parameters]):
         return np.concatenate([np.empty((0, self.dim), np.float32), *rows])
 
 
+class SentenceModel(EmbeddingModel[Parameters]):
+    """A model whose vectors are made for comparing whole texts."""
+
+    def similarity(self, first: str, second: str) -> float:
+        """Return the cosine of two texts, or 0 if either has no vector.
+
+        Example:
+            >>> model = gramlet.Charagram.train([("refund", "money back"), ("parcel", "package")])
+            >>> model.similarity("parcel", "package") > model.similarity("parcel", "refund")
+            True
+        """
+        a, b = self.embed([first, second]).astype(np.float64)
+        return float(np.clip(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1), -1, 1))
+
+    def similar(self, query: str, k: int = 10, *, among: Source) -> list[tuple[str, float]]:
+        """Return the `k` (text, cosine) pairs nearest to a text. A `k` of -1 means all.
+
+        Args:
+            among: A file, a table or an iterable of texts. Every call embeds them all, so for
+                several queries make a `TextIndex`.
+
+        Example:
+            >>> model = gramlet.Charagram.train([("refund", "money back"), ("parcel", "package")])
+            >>> model.similar("acme widgits", among=["Zanzibar Coffee", "Acme Widgets"])[0][0]
+            'Acme Widgets'
+        """
+        index_class: Any = model_class("text index")
+        nearest: list[tuple[str, float]] = index_class(self, among).similar(query, k)
+        return nearest
+
+
 def load(path: FilePath, *, mmap: bool | None = None) -> Any:
     """Return the model in a file of ours or of another program's, which is known by its content.
 
@@ -255,7 +290,8 @@ def load(path: FilePath, *, mmap: bool | None = None) -> Any:
     `Classifier.load`.
 
     Args:
-        path: The file or its URL. The model has its own copy, which its worker processes share.
+        path: The file or its URL; for a static embedding, also a folder or `hf://owner/name`. The
+            model has its own copy, which its worker processes share.
         mmap: Map the file itself. That opens at once, and all programs share its memory, but the
             file must not be overwritten while in use. Default: only if `$GRAMLET_MMAP` is 1, or
             a copy would take more than half of the free memory.

@@ -16,6 +16,7 @@ CLASSES = {
     "document vectors": "documents.model.DocumentVectors",
     "paraphrase": "sentences.model.Charagram",
     "neural paraphrase": "sentences.model.Charagram",
+    "static embedding": "static.model.StaticEmbedding",
     "ngram": "language.ngram.model.NgramModel",
     "neural language model": "language.neural.model.NeuralLanguageModel",
     "mixture": "language.mixture.Mixture",

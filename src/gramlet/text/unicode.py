@@ -105,7 +105,7 @@ def fold(tables: UnicodeTables, text: Bytes, at: int, stop: int, out: Bytes, end
         # The ninth byte is checked as well because a mark there would alter the eighth.
         if at + 8 < stop and not (load_word(text, at) | text[at + 8]) & np.uint64(0x80 * _ONES):
             end, length = _compose(tables, sequence, length, out, end), 0
-            store_word(out, end, _lower(load_word(text, at)))
+            store_word(out, end, lower_ascii(load_word(text, at)))
             at, end = at + 8, end + 8
             continue
         original, at = decode(text, at, stop)
@@ -125,7 +125,7 @@ def fold(tables: UnicodeTables, text: Bytes, at: int, stop: int, out: Bytes, end
 
 
 @inline
-def _lower(word: Number) -> Number:
+def lower_ascii(word: Number) -> Number:
     """Lower the case of eight ASCII bytes at once."""
     # Each sum carries into a byte's top bit if the byte is at least "A", or beyond "Z".
     from_a = word + np.uint64((0x80 - 0x41) * _ONES)
