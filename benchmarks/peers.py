@@ -30,6 +30,15 @@ _PACKAGES = {
     # It needs NumPy 1, so gramlet is run there, through a link to its folder.
     "pyctcdecode": ["pyctcdecode==0.5.0", "kenlm==0.3.0"],
     "pykeen": ["pykeen==1.11.1", "torch==2.13.0"],
+    # What `_CLIENTS` need, less gensim. PecanPy needs NumPy 1, so gramlet is run there too.
+    "gensim-clients": [
+        *("numpy<2", "gdown", "nptyping", "numba", "numba-progress", "networkx", "pandas<3"),
+        *("orjson", "pygsp", "python-louvain", "safetensors", "scikit-learn", "threadpoolctl"),
+    ],
+}
+# Installed without their dependencies, since they pin old releases and would bring gensim.
+_CLIENTS = {
+    "gensim-clients": ["karateclub==1.3.3", "nlpaug==1.1.11", "node2vec==0.5.0", "pecanpy==2.0.9"],
 }
 
 
@@ -38,10 +47,14 @@ def python(environment: str = "main") -> Path:
     """Return a peer environment's interpreter, installing it under `$GRAMLET_PEERS` at first."""
     folder = Path(os.environ.get("GRAMLET_PEERS", PROGRAMS.parents[1] / ".peers"), environment)
     interpreter, finished = folder / "bin" / "python", folder / "installed"
-    wanted = " ".join(_PACKAGES[environment])
+    packages, clients = _PACKAGES[environment], _CLIENTS.get(environment, [])
+    wanted = " ".join(packages + clients)
     if not finished.exists() or finished.read_text() != wanted:
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([interpreter, "-m", "pip", "install", "-q", *wanted.split()], check=True)
+        install = [interpreter, "-m", "pip", "install", "-q"]
+        subprocess.run([*install, *packages], check=True)
+        if clients:
+            subprocess.run([*install, "--no-deps", *clients], check=True)
         finished.write_text(wanted)
     return interpreter
 

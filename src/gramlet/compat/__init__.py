@@ -1,4 +1,4 @@
-"""The Python interfaces of fastText, KenLM and scikit-learn, over gramlet's models."""
+"""The Python interfaces of fastText, gensim, KenLM and scikit-learn, over our models."""
 
 from gramlet.compat.aliases import install
 from gramlet.engine.machine_code import check_processor as _check_processor

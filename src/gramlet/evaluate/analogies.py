@@ -95,7 +95,7 @@ def analogies(
         )
     spellings = np.array(list(map(find, words)), np.int32)
     right = np.zeros((len(questions), 2), bool)
-    right[covered] = _answers(vectors, spellings, numbers[covered]) == numbers[covered, 3:]
+    right[covered] = best_answers(vectors, spellings, numbers[covered]) == numbers[covered, 3:]
 
     def figures(chosen: Flags) -> AnalogyFigures:
         by_add, by_multiply = right[chosen & covered].T
@@ -127,7 +127,7 @@ def read_questions(path: FilePath, encoding: str) -> tuple[list[str], list[int],
     return list(names), sections, questions
 
 
-def _answers(vectors: Floats, spellings: Ids, questions: Ids) -> Ids:
+def best_answers(vectors: Floats, spellings: Ids, questions: Ids) -> Ids:
     """Return each question's answers by 3CosAdd and by 3CosMul.
 
     `spellings` gives each word the number of the first that differs from it only in case.

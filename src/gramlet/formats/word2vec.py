@@ -10,6 +10,7 @@ import math
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,12 @@ from gramlet.engine.arrays import Bytes, Bytes2d, Floats, Floats2d, Ints, Number
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.texts import Texts
 from gramlet.engine.threads import in_threads, spans, thread_count
-from gramlet.errors import InputError
+from gramlet.errors import InputError, check_number
 from gramlet.formats.decimals import read_number
-from gramlet.formats.files import replacing, require
+from gramlet.formats.files import checking, map_file, replacing, require
 from gramlet.limits import MAX_DIM
-from gramlet.paths import FilePath, suffix_of
+from gramlet.paths import FilePath, path_name, suffix_of
+from gramlet.sources.streams import open_bytes
 
 _SIZES = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})[ \t\r]*(\n|$)")
 _NUMBER = rb"[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf)"
@@ -60,9 +62,18 @@ def recognizes(data: Bytes) -> bool:
     return any(opening.match(head, start) for opening in (_SIZES, _RECORD, _CSV_RECORD))
 
 
-def read(data: Bytes, path: FilePath) -> VectorsFile:
+class _Layout(NamedTuple):
+    start: int
+    rows: int | None
+    """What the line of sizes says, if there is one."""
+    dim: int
+    gap: int | None
+    """The byte that ends a word in text. A binary file has None."""
+
+
+def _layout(data: Bytes, path: FilePath, binary: bool = False, headed: bool = True) -> _Layout:
     head, start = _head(data)
-    sizes = _SIZES.match(head, start)
+    sizes = _SIZES.match(head, start) if headed else None
     record = _RECORD.match(head, start := sizes.end() if sizes else start)
     if sizes:
         count, dim = int(sizes[1]), int(sizes[2])
@@ -72,16 +83,68 @@ def read(data: Bytes, path: FilePath) -> VectorsFile:
         raise InputError(f"{path}: give word vectors with spaces or tabs between cells, not as CSV")
     if not 0 < dim <= MAX_DIM:
         raise InputError(f"{path}, line 1: the dimension must be from 1 to {MAX_DIM:,}, not {dim}")
-    if count and not record and _BINARY_RECORD.match(head, start):
-        return _read_binary(data[start:], count, dim)
+    if count and (binary or (not record and _BINARY_RECORD.match(head, start))):
+        return _Layout(start, count, dim, None)
+    tabbed = record and record[1].startswith(b"\t") and len(record[1].split()) == dim
+    return _Layout(start, count, dim, 9 if tabbed else 32)
+
+
+def read(data: Bytes, path: FilePath) -> VectorsFile:
+    return _read(data, _layout(data, path), path)
+
+
+def read_first(
+    path: FilePath, limit: int | None, *, binary: bool = False, headed: bool = True
+) -> VectorsFile | None:
+    """Return the first `limit` vectors, having read little more, or None for another kind of file.
+
+    The content tells the layout, unless the caller knows it to be `binary` or not to be `headed` by
+    a line of sizes.
+    """
+    check_number("limit", limit, 1, 2**63, whole=True)
+    with open_bytes(path) as stream, checking(path := path_name(path)):
+        data = bytearray(stream.read(_HEAD_BYTES))
+        if not recognizes(head := np.frombuffer(bytes(data), np.uint8)):
+            return None
+        layout = _layout(head, path, binary, headed)
+        if limit is None and stream.seekable():
+            return _read(map_file(stream, in_place=True), layout, path)
+        if limit is not None:
+            _keep_records(data, stream, layout, limit)
+            layout = layout._replace(rows=layout.rows and min(layout.rows, limit))
+        while limit is None and (more := stream.read(_PIECE_BYTES)):
+            data += more
+        file = _read(np.frombuffer(data, np.uint8), layout, path)
+    vectors = file.vectors[:limit]  # Lines that end with CR alone have all been read.
+    return VectorsFile(file.words.between(0, len(vectors)), vectors)
+
+
+def _keep_records(data: bytearray, stream: IO[bytes], layout: _Layout, count: int) -> None:
+    """Lengthen or cut `data`, the start of `stream`, to end with its first `count` records."""
+    mark, tail = (b"\n", 0) if layout.gap else (b" ", 4 * layout.dim)
+    at = layout.start
+    while count:
+        if 0 <= (found := data.find(mark, at)) < len(data) - tail:
+            count -= bool(tail) or not data[at : found + 1].isspace()
+            at = found + 1 + tail
+        elif more := stream.read(max(_HEAD_BYTES, len(data) - at)):
+            data += more
+        else:
+            return
+    del data[at:]
+
+
+def _read(data: Bytes, layout: _Layout, path: FilePath) -> VectorsFile:
+    start, count, dim, gap = layout
+    if gap is None:
+        return _read_binary(data[start:], count or 0, dim)
     if _ends_lines_with_cr(data):
         data = np.where(data == 13, np.uint8(10), data)
-    tabbed = record and record[1].startswith(b"\t") and len(record[1].split()) == dim
-    file = _read_text(data, start, dim, 9 if tabbed else 32, path)
+    file = _read_text(data, start, dim, gap, path)
     if not file.words.size or file.words.size < (count or 0):
         expected = "" if count is None else f", but its first line says {count:,}"
         raise InputError(f"{path}: the file holds {file.words.size:,} vectors{expected}")
-    if not sizes and _look_like_values(file.words):
+    if count is None and _look_like_values(file.words):
         raise InputError(f"{path}: there are only numbers; start each line with its word")
     return file
 
@@ -222,17 +285,21 @@ def checked_words(texts: Texts, path: FilePath) -> list[bytes]:
 
 def write_vectors(file: VectorsFile, path: FilePath, *, binary: bool, sizes: bool) -> None:
     """Write text, with the shortest numbers that read back exactly, or else binary."""
+    words = checked_words(file.words, path)
+    with replacing(path) as draft, draft.open("r+b") as out:
+        out.write(b"%d %d\n" % file.vectors.shape * sizes)
+        write_records(out, words, file.vectors, binary)
+
+
+def write_records(out: IO[bytes], words: list[bytes], vectors: Floats, binary: bool) -> None:
     import orjson
 
-    words = checked_words(file.words, path)
-    count, dim = file.vectors.shape
-    with replacing(path) as draft, draft.open("r+b") as out:
-        out.write(f"{count} {dim}\n".encode() * sizes)
-        for start, stop in spans(count, 1 + (1 << 17) // dim):
-            block = np.ascontiguousarray(file.vectors[start:stop])
-            if binary:
-                rows = block.view(f"V{4 * dim}").ravel().tolist()
-            else:
-                text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
-                rows = text[2:-2].replace(b",", b" ").split(b"] [")
-            out.write(b"\n".join([*map(b" ".join, zip(words[start:stop], rows, strict=True)), b""]))
+    count, dim = vectors.shape
+    for start, stop in spans(count, 1 + (1 << 17) // dim):
+        block = np.ascontiguousarray(vectors[start:stop], np.float32)
+        if binary:
+            rows = block.view(f"V{4 * dim}").ravel().tolist()
+        else:
+            text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
+            rows = text[2:-2].replace(b",", b" ").split(b"] [")
+        out.write(b"\n".join([*map(b" ".join, zip(words[start:stop], rows, strict=True)), b""]))

@@ -1,14 +1,15 @@
 """The helpers of `gensim.utils` that scripts use around vectors and phrases."""
 
-import builtins
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from importlib import import_module
 from typing import IO, Any
 
 from gramlet.compat.gensim.saving import SaveLoad as SaveLoad
+from gramlet.errors import import_extra
 from gramlet.paths import FilePath, is_url
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)
@@ -75,15 +76,17 @@ def keep_vocab_item(
     return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
 
 
-def open(uri: FilePath, mode: str = "r", **options: Any) -> IO[Any]:
+def open(uri: Any, mode: str = "r", **options: Any) -> Any:
     """Open a file or a URL, through the compression that its extension names."""
-    file: IO[Any]
+    if not isinstance(uri, str | os.PathLike):
+        return nullcontext(uri)  # It is open already, and for its owner to close.
     if is_url(uri):
-        from gramlet.errors import import_extra
+        return import_extra("fsspec", "remote").open(uri, mode, "infer", **options).open()
+    return opener(uri)(uri, mode if {*"bt"} & {*mode} else f"{mode}t", **options)
 
-        file = import_extra("fsspec", "remote").open(uri, mode, "infer", **options).open()
-    elif name := _COMPRESSORS.get(os.path.splitext(uri)[1]):  # noqa: PTH122
-        file = import_module(name).open(uri, mode if {*"bt"} & {*mode} else f"{mode}t", **options)
-    else:
-        file = builtins.open(uri, mode, **options)  # noqa: PTH123, SIM115
-    return file
+
+def opener(name: FilePath) -> Callable[..., IO[Any]]:
+    """Return the `open` that compresses as a file of this name should be."""
+    module = import_module(_COMPRESSORS.get(os.path.splitext(name)[1], "builtins"))  # noqa: PTH122
+    function: Callable[..., IO[Any]] = module.open
+    return function

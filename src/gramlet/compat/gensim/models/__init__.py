@@ -4,6 +4,10 @@ from gramlet.compat.gensim.lacking import on_demand
 
 __getattr__ = on_demand(
     __name__,
+    """AtireBM25Model AuthorTopicModel BackMappingTranslationMatrix CoherenceModel EnsembleLda
+    HdpModel LdaModel LdaMulticore LdaSeqModel LogEntropyModel LsiModel LuceneBM25Model Nmf
+    NormModel OkapiBM25Model RpModel TfidfModel TranslationMatrix coherencemodel hdpmodel ldamodel
+    ldamulticore lsimodel nmf poincare tfidfmodel""",
     Doc2Vec="doc2vec",
     FAST_VERSION="word2vec",
     FastText="fasttext",

@@ -1,4 +1,4 @@
-"""The half of `KeyedVectors` that holds keys, their vectors and their attributes."""
+"""The part of `KeyedVectors` that holds keys, their vectors and their attributes."""
 
 import warnings
 from collections.abc import Iterable

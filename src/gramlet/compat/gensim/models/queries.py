@@ -1,4 +1,4 @@
-"""The half of `KeyedVectors` that compares vectors and finds neighbours."""
+"""The part of `KeyedVectors` that compares vectors and finds neighbours."""
 
 import sys
 from collections.abc import Iterable, Sequence

@@ -1,0 +1,84 @@
+"""gensim's own tests of the classes that the stand-in has, run from gensim's installed package.
+
+    python -m benchmarks.gensim_tests [word2vec fasttext doc2vec keyedvectors phrases] [-k NAME]
+
+Options that follow the names go to pytest. docs/gensim.md says which tests fail, and why.
+"""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from itertools import takewhile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+import pytest
+
+from gramlet import compat
+
+_FILES = ["word2vec", "fasttext", "doc2vec", "keyedvectors", "phrases"]
+# The tests import these internals of gensim at their top. Only a test that calls one should fail.
+_INTERNALS = {
+    "gensim.utils": ["check_output"],
+    "gensim.models.keyedvectors": ["pseudorandom_weak_vector"],
+    "gensim.models.fasttext": ["_unpack"],
+    "gensim.models.fasttext_inner": ["compute_ngrams", "compute_ngrams_bytes", "ft_hash_bytes"],
+    "gensim.models._fasttext_bin": [],
+    "testfixtures": ["log_capture"],
+}
+
+
+def _absent(name: str) -> Callable[..., Any]:
+    def fail(*_: object, **__: object) -> None:
+        raise NotImplementedError(f"internal: {name}")
+
+    # The stand-in does not log its progress, so the tests that read gensim's log cannot pass.
+    return (lambda: lambda test: lambda self: fail()) if name == "log_capture" else fail
+
+
+def _with_stand_in(folder: Path) -> None:
+    """Replace gensim, all but its package of tests."""
+    compat.install(gensim=True)
+    for name, functions in _INTERNALS.items():
+        try:
+            module = importlib.import_module(name)
+        except ImportError:
+            module = sys.modules[name] = ModuleType(name)
+        for function in functions:
+            setattr(module, function, _absent(function))
+    tests = sys.modules["gensim.test"] = ModuleType("gensim.test")
+    tests.__path__ = [str(folder)]
+    # Its helpers make a corpus for topic models when they are imported.
+    with mock.patch.dict(sys.modules, {"gensim.corpora": mock.Mock()}):
+        helpers = _from_file(folder, "utils")
+    sys.modules[helpers.__name__] = helpers
+    for name in _FILES:
+        _from_file(folder, f"test_{name}")
+
+
+def _from_file(folder: Path, name: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"gensim.test.{name}", folder / f"{name}.py")
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def main(arguments: list[str]) -> int:
+    if not (found := importlib.util.find_spec("gensim")):
+        sys.exit("gensim is not installed; run make fasttext")
+    folder = Path(str(found.origin)).with_name("test")
+    _with_stand_in(folder)
+    names = list(takewhile(_FILES.__contains__, arguments))
+    files = [str(folder / f"test_{name}.py") for name in names or _FILES]
+    options = ["-q", "--tb=no", "-p", "no:cacheprovider", "--import-mode=importlib"]
+    options += ["-c", os.devnull, "--rootdir", str(folder), "--disable-warnings"]
+    return pytest.main([*files, *options, *arguments[len(names) :]])
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
