@@ -30,15 +30,15 @@ CAPABILITIES = {
     "regressor": "PredictsValues Explains Compresses",
     "word vectors": f"{WORDS} ExplainsWords SpellsWords PredictsContexts Compresses",
     "document vectors": "Embeds FindsNeighbours ComparesDocuments",
-    "paraphrase": "Embeds",
-    "neural paraphrase": "Embeds",
+    "paraphrase": "Embeds Compresses",
+    "neural paraphrase": "Embeds Compresses",
     "ngram": f"{LANGUAGE} Compresses",
     "neural language model": f"{LANGUAGE} {WORDS}",
     "mixture": LANGUAGE,
     "graph embedding": "Embeds FindsNeighbours RanksTriples CompletesTriples",
     "tagger": "Tags",
     "phrases": "",
-    "text index": "FindsNeighbours",
+    "text index": "FindsNeighbours SearchesRows",
 }
 
 LINES = {
@@ -78,7 +78,7 @@ COMMANDS = {
     "regressor": "predict regression explain compress annotate",
     "word vectors": f"{COMPARING} explain compress",
     "document vectors": f"{EMBEDDING} similar id",
-    "paraphrase": EMBEDDING,
+    "paraphrase": f"{EMBEDDING} compress",
     "neural paraphrase": EMBEDDING,
     "ngram": f"{SCORING} compress",
     "neural language model": f"{SCORING} {COMPARING}",

@@ -163,6 +163,17 @@ class FindsNeighbours(Protocol):
 
 
 @runtime_checkable
+class SearchesRows(FindsNeighbours, Protocol):
+    """Searches the rows of a user's list, and so each neighbour also has a `row` and an `id`."""
+
+    @property
+    def by_spelling(self) -> bool: ...
+
+    def _columns(self, matches: Ranked) -> dict[str, list[Any]]:
+        """Return the `rows` of some neighbours, and their `ids` if the list has any."""
+
+
+@runtime_checkable
 class ComparesDocuments(Protocol):
     def similar_to(self, ids: list[str], /, k: int = 10) -> list[Ranked]: ...
 
@@ -321,6 +332,7 @@ CAPABILITIES: dict[type, str] = {
     Tags: "tag words",
     Embeds: "embed texts",
     FindsNeighbours: "find neighbours without --among FILE",
+    SearchesRows: "search the rows of a list",
     ComparesDocuments: "find a document by its id",
     ListsWords: "list its words",
     HasVocabulary: "list the vectors of its words",

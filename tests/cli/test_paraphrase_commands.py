@@ -41,3 +41,23 @@ def test_from_conllu_to_tags(gramlet):
     assert json.loads(gramlet("evaluate t a.conllu --json"))["accuracy"] == 1
     assert "tag PROPN" in gramlet("evaluate t a.conllu")
     assert "line 1: the word has no xpos tag" in gramlet(train, "--tag-column", "xpos", fails=True)
+
+
+def test_names_are_matched_by_spelling_with_no_model(gramlet):
+    Path("names.csv").write_text("id,name\nA1,Acme Widgets\nB2,Zanzibar Coffee\nC3,Acme Widgets\n")
+    Path("acme").mkdir()
+    lines = gramlet("similar --among names.csv acme widgits -k 2").splitlines()
+    assert [line.split("\t")[::2] for line in lines] == [["Acme Widgets", row] for row in "13"]
+    assert "by spelling" in gramlet("similar --among names.csv --id-column id -o index.gramlet")
+    printed = gramlet("similar index.gramlet -k 1", stdin="zanzibar coffee\n\n")
+    assert printed == "Zanzibar Coffee\t1.0000\tB2\n\n"
+    answer = json.loads(gramlet("similar index.gramlet cofee -k 1 --json"))
+    assert (answer["rows"], answer["ids"]) == ([2], ["B2"])
+    for words, message in {
+        "missing.gramlet acme --among names.csv": "missing.gramlet",
+        "--among names.csv acme -o other.gramlet": "leave out the query",
+        "--among names.csv -o matches.csv": "cannot be saved as .csv",
+        "--among names.csv acme --id-column sku": "name the right one with --id-column",
+        "index.gramlet acme --id-column id": "without --among",
+    }.items():
+        assert message in gramlet(f"similar {words}", fails=True)

@@ -120,6 +120,10 @@ class TextScore(BaseModel):
 class Neighbours(BaseModel):
     neighbours: list[str]
     cosines: list[float]
+    rows: list[int] | None = None
+    """From a text index, or with `among`: each neighbour's place in the list, from 1."""
+    ids: list[str] | None = None
+    """From a text index that has ids."""
 
 
 class NextWords(BaseModel):

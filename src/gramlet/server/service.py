@@ -23,6 +23,7 @@ from gramlet.protocols import (
     Predicts,
     PredictsValues,
     ScoresTexts,
+    SearchesRows,
     has,
 )
 from gramlet.server.messages import AboutTexts, Next, OpenAiEmbed, Predict, Score, Similar
@@ -212,7 +213,11 @@ class Service:
         def answer(texts: list[str]) -> list[Json]:
             queries: list[Any] = [text.split() for text in texts] if by_words else texts
             ranked = model.similar_batch(queries, question.k)
-            return [_columns(pairs, "neighbours", "cosines") for pairs in ranked]
+            answers = [_columns(pairs, "neighbours", "cosines") for pairs in ranked]
+            if has(model, SearchesRows):
+                for each, pairs in zip(answers, ranked, strict=True):
+                    each |= model._columns(pairs)
+            return answers
 
         return _for_each(question, answer)
 

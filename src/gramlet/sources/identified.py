@@ -13,7 +13,7 @@ from gramlet.sources.examples import labelled_rows
 from gramlet.sources.files import check_readable, format_of, read_table
 from gramlet.sources.items import peeked, read_rows
 from gramlet.sources.read import Source, is_table, paths_of, source_name
-from gramlet.sources.rows import ColumnBatch, to_batch, to_list, wanted_columns
+from gramlet.sources.rows import ColumnBatch, WantedColumns, to_batch, to_list, wanted_columns
 from gramlet.sources.settings import InputConfig
 from gramlet.sources.streams import Blocks
 from gramlet.sources.values import as_string
@@ -33,6 +33,13 @@ def read_texts_with_ids(source: Source, reading: InputConfig) -> Iterator[tuple[
 
 def _rows(source: Source, reading: InputConfig) -> Iterator[ColumnBatch]:
     wanted = wanted_columns(reading, labelled=False) | {"id": (str(reading.label_column),)}
+    return read_wanted(source, reading, wanted)
+
+
+def read_wanted(
+    source: Source, reading: InputConfig, wanted: WantedColumns
+) -> Iterator[ColumnBatch]:
+    """Yield the cells of some columns of a table, in files or in memory, just as they are."""
     check_readable(paths := paths_of(source), reading)
     if not paths:
         reading.refuse("format", "encoding", "sheet", source="data in memory")

@@ -102,9 +102,9 @@ def test_search_survives_misspellings_of_texts_that_training_never_saw(model):
         [names[3]],
         [],
     ]
-    assert len(index) == 4
+    assert len(index) == 5
     assert model.similar("acme", among=names) == index.similar("acme")
-    assert len(model.similar("acme", -1, among=names)) == 4
+    assert len(model.similar("acme", -1, among=names)) == 5
     assert not isinstance(model, FindsNeighbours)
     with pytest.raises(InputError, match="no texts"):
         model.similar("acme", among=[""])

@@ -8,10 +8,12 @@ import numpy as np
 
 from gramlet.engine.arrays import Floats
 from gramlet.engine.texts import Texts
+from gramlet.errors import InputError
 from gramlet.formats.files import Origin
 from gramlet.formats.native import NativeFile
 from gramlet.formats.suffixes import output_format
 from gramlet.models.base import EmbeddingModel
+from gramlet.models.compression import CompressionSettings
 from gramlet.models.registry import model_class
 from gramlet.models.sentences.embedding import embed
 from gramlet.models.sentences.parameters import GramParameters
@@ -22,7 +24,7 @@ from gramlet.sources.read import Source
 from gramlet.text.grams import spaced
 
 if TYPE_CHECKING:
-    from gramlet.models.text_index import TextIndex
+    from gramlet.models.text_index import Match, TextIndex
     from gramlet.networks.character_parameters import CharacterParameters
 
 ParaphraseParameters: TypeAlias = "GramParameters | CharacterParameters"
@@ -100,7 +102,7 @@ class Charagram(EmbeddingModel[ParaphraseParameters]):
         a, b = self.embed([first, second]).astype(np.float64)
         return float(np.clip(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1), -1, 1))
 
-    def similar(self, query: str, k: int = 10, *, among: Source) -> list[tuple[str, float]]:
+    def similar(self, query: str, k: int = 10, *, among: Source) -> "list[Match]":
         """Return the `k` (text, cosine) pairs nearest to a text. A `k` of -1 means all.
 
         Args:
@@ -114,6 +116,32 @@ class Charagram(EmbeddingModel[ParaphraseParameters]):
         """
         index = cast("type[TextIndex]", model_class("text index"))(self, among)
         return index.similar(query, k)
+
+    @takes_settings
+    def compress(
+        self,
+        source: Source | None = None,
+        *,
+        for_file: FilePath | None = None,
+        **settings: Unpack[CompressionSettings],
+    ) -> Self:
+        """Return a smaller model: its rows quantised, and the least used dropped to fit a limit.
+
+        Args:
+            source: Leave it out, like `epochs`: only a classifier is trained again.
+            for_file: Where it is to be saved, so that a wrong format is refused at once.
+
+        Example:
+            >>> model = gramlet.Charagram.train([("refund", "money back"), ("a", "b")], dim=8)
+            >>> model.compress(max_rows=20)
+            <Charagram: 20 n-grams, 8 dimensions>
+        """
+        from gramlet.models.sentences.compression import compress
+
+        if not isinstance(self.parameters, GramParameters):
+            raise InputError("only charagram and paragram models can be compressed, not a network")
+        output_format(for_file or "", self._noun, self._formats)
+        return type(self)(compress(self.parameters, settings, source))
 
     def summary(self) -> str:
         """Return the model's size in a few words.

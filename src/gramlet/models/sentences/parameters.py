@@ -4,11 +4,11 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
+from gramlet.embedding.tables import dense
 from gramlet.engine.arrays import Floats
 from gramlet.formats.files import require
-from gramlet.formats.native import NativeFile, Record, vocabulary_arrays
+from gramlet.formats.matrices import Quantized
+from gramlet.formats.native import NativeFile, Record, matrix_arrays, vocabulary_arrays
 from gramlet.limits import MAX_NGRAM
 from gramlet.text.grams import GramRules
 from gramlet.text.tokenizer import Tokenizer
@@ -34,11 +34,14 @@ class GramParameters:
     dim: int
     """Any columns past this are padding."""
     record: Record = field(default_factory=Record)
+    quantized: Quantized | None = None
+    """What the file of a compressed model holds. `table` is then this, decoded."""
 
     def to_native(self, kind: str) -> NativeFile:
         description = {"tokenizer": asdict(self.tokenizer), "record": self.record}
         description |= self.gram_rules._asdict() | self.pooling._asdict()
-        arrays = vocabulary_arrays("grams", self.grams) | {"table": self.table[:, : self.dim]}
+        table = self.quantized or self.table[:, : self.dim]
+        arrays = vocabulary_arrays("grams", self.grams) | matrix_arrays("table", table)
         return NativeFile(kind, description, arrays)
 
     @classmethod
@@ -49,10 +52,11 @@ class GramParameters:
         require(in_range or (rules.shortest, rules.longest) == (1, 0), "bad n-gram lengths")
         require(all(map(math.isfinite, pooling)), "its weights are not finite")
         grams = file.vocabulary("grams")
-        table = file.array("table", np.float32, len(grams) + 1, None)
-        require(table.shape[1], "its table has no columns")
+        stored = file.matrix("table", len(grams) + 1, None)
+        table, dim = dense(stored), stored.shape[1]
+        quantized = stored if isinstance(stored, Quantized) else None
         record = file.record(settings=dict, history=list)
-        return cls(file.tokenizer(), rules, pooling, grams, table, table.shape[1], record)
+        return cls(file.tokenizer(), rules, pooling, grams, table, dim, record, quantized)
 
 
 def _fields_in(file: NativeFile, named_tuple: Any) -> Any:
