@@ -41,6 +41,16 @@ def test_predictions_are_the_librarys(client, served):
     assert list(map(pairs, results(client, "/predict", k=-1, threshold=0.01))) == expected
 
 
+def test_a_saved_index_gives_rows_and_ids(start_server, tmp_path):
+    rows = [{"id": "a", "name": "Acme"}, {"id": "z", "name": "Zenith"}]
+    gramlet.TextIndex(rows, id_column="id").save(tmp_path / "names.gramlet")
+    with start_server(tmp_path / "names.gramlet") as client:
+        assert results(client, "/similar", ["ZENITH", ""], k=1) == [
+            {"neighbours": ["Zenith"], "cosines": [1], "rows": [2], "ids": ["z"]},
+            {"neighbours": [], "cosines": [], "rows": [], "ids": []},
+        ]
+
+
 def test_vectors_are_the_librarys(client, served):
     vectors = [answer["vector"] for answer in results(client, "/embed", model="words")]
     assert np.array_equal(np.float32(vectors), gramlet.load(served["words"]).embed(TEXTS))
@@ -65,6 +75,7 @@ def test_any_model_that_embeds_searches_the_texts_given(client):
     question = {"texts": ["melon", "iron"], "model": "topics.v2", "among": among, "k": 1}
     answers = client.post("/similar", json=question).json()["results"]
     assert [answer["neighbours"] for answer in answers] == [among[1:], among[:1]]
+    assert [answer["rows"] for answer in answers] == [[2], [1]]
 
 
 @pytest.mark.parametrize("route", ["/predict", "/embed", "/score", "/similar", "/next"])

@@ -7,7 +7,15 @@ from typing import Annotated
 
 import gramlet
 from gramlet.cli.options import Json, ModelPath, load_model
-from gramlet.cli.output import at_most, batch_rows, check_destination, save, shown, write, write_json
+from gramlet.cli.output import (
+    at_most,
+    batch_rows,
+    check_destination,
+    save,
+    shown,
+    write,
+    write_json,
+)
 from gramlet.cli.signatures import Option
 from gramlet.cli.usage import UsageError
 from gramlet.errors import InputError, refuse

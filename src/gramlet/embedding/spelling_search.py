@@ -218,11 +218,12 @@ def _search(
             workspace.weights[common], workspace.limits[common] = -weight, -times
             common += 1
             continue
-        previous, run = -1, 0
-        for text in postings.texts[postings.offsets[posted] : postings.offsets[posted + 1]]:
-            previous, run = text, run + 1 if text == previous else 1
-            if run <= times:
-                workspace.shared[np.uint32(text)] += weight
+        texts, run = postings.texts[postings.offsets[posted] : postings.offsets[posted + 1]], 0
+        for place in range(len(texts)):
+            run += 1
+            if place + 1 == len(texts) or texts[place + 1] != texts[place]:
+                workspace.shared[np.uint32(texts[place])] += weight * np.float32(min(run, times))
+                run = 0
 
     best, count = workspace.best, _scan(postings, workspace, common, k)
     sort_best(best, count)

@@ -94,7 +94,9 @@ class TextIndex(Model[IndexParameters]):
         if texts is None and isinstance(model, os.PathLike | Iterable) and not has(model, Embeds):
             model, texts = None, model
         if texts is None:
-            raise InputError("give the texts to search: TextIndex(texts) or TextIndex(model, texts)")
+            raise InputError(
+                "give the texts to search: TextIndex(texts) or TextIndex(model, texts)"
+            )
         if model is not None and not has(model, Embeds):
             raise InputError(f"a search needs a model that embeds texts, got {model!r}")
         given, ids = [], []
