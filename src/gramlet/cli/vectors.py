@@ -16,6 +16,7 @@ _MODEL = Option(group="Model")
 def words(
     *files: str,
     output: Output,
+    vocabulary: str | None = None,
     start_from: str | None = None,
     json: Json = False,
     settings: Annotated[WordSettings, _MODEL],
@@ -26,16 +27,18 @@ def words(
 
     Args:
         files: Text, a sentence or paragraph to a line or row.
+        vocabulary: A file of the words to train, one to a line, in place of --min-count.
         start_from: Word vectors to train further. The files may bring new words.
     """
     require_files(files)
     checkpoint = settings.get("checkpoint")
-    check_destination(output, *files, settings.get("user_dictionary"), checkpoint)
+    check_destination(output, *files, settings.get("user_dictionary"), checkpoint, vocabulary)
     if checkpoint:
         check_destination(str(checkpoint), *files, start_from)
     with cluster.joined() as ray:
         model = gramlet.WordVectors.train(
             files,
+            vocabulary=_words_in(vocabulary),
             start_from=gramlet.load(start_from) if start_from else None,
             on_epoch=None if json else write_epoch,
             for_file=output,
@@ -49,6 +52,8 @@ def documents(
     *files: str,
     output: Output,
     id_column: str | None = None,
+    id_separator: str | None = None,
+    vocabulary: str | None = None,
     start_from: str | None = None,
     json: Json = False,
     settings: Annotated[DocumentSettings, _MODEL],
@@ -58,19 +63,32 @@ def documents(
     Args:
         files: Documents, one to a line or row.
         id_column: The column that names each document. Default: they are numbered from 0.
+        id_separator: What stands between several ids in one cell.
+        vocabulary: A file of the words to use, one to a line, in place of --min-count.
         start_from: Document vectors to train further, with new documents.
     """
     require_files(files)
-    check_destination(output, *files, settings.get("user_dictionary"))
+    check_destination(output, *files, settings.get("user_dictionary"), vocabulary)
     model = gramlet.DocumentVectors.train(
         files,
         id_column=id_column,
+        id_separator=id_separator,
+        vocabulary=_words_in(vocabulary),
         start_from=gramlet.load(start_from) if start_from else None,
         on_epoch=None if json else write_epoch,
         for_file=output,
         **settings,
     )
     save(model, output, json)
+
+
+def _words_in(path: str | None) -> list[str] | None:
+    from gramlet.sources.streams import line_blocks
+
+    if path is None:
+        return None
+    lines = b"".join(block for _, block in line_blocks(path, None)).splitlines()
+    return [word.decode(errors="surrogateescape") for line in lines if (word := line.strip())]
 
 
 def phrases(

@@ -1,7 +1,7 @@
 """Running the loop in `windows`: its inputs, the epochs, the learning rate and the threads."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -14,16 +14,28 @@ from gramlet.embedding.huffman import NO_TREE, huffman_tree
 from gramlet.embedding.window_settings import USUAL_RATE, WindowConfig
 from gramlet.embedding.windows import (
     LAST_RATE,
+    ONE_EACH,
     PASSAGE_TOKENS,
     TokenStream,
     WindowState,
     new_workspace,
     train_passages,
 )
-from gramlet.engine.arrays import Floats, Ids, Ints, aligned_zeros, offsets_of, ragged_spans
+from gramlet.engine.arrays import (
+    Floats,
+    Hashes,
+    Ids,
+    Ints,
+    aligned_zeros,
+    offsets_of,
+    ragged_spans,
+    ragged_take,
+)
 from gramlet.engine.random import shuffled
+from gramlet.engine.simd import LANES
+from gramlet.engine.texts import pack
 from gramlet.engine.threads import in_threads, thread_count
-from gramlet.errors import DivergedError, InputError
+from gramlet.errors import DivergedError, InputError, warn
 from gramlet.text.corpus import END_ID, Corpus
 from gramlet.text.vocabulary import Vocabulary
 
@@ -31,8 +43,22 @@ OnEpoch = Callable[[dict[str, float]], object] | None
 
 _ROUND_TOKENS = 1 << 28
 _PRIVATE_ROWS = 128
-_NO_OWNERS = np.empty(0, np.int32)
 _PIECE_WORK = 1 << 24  # tokens times columns times rows
+
+
+class Owners(NamedTuple):
+    """The documents of each text, as ragged rows. Without `offsets`, each text has one."""
+
+    rows: Ids
+    offsets: Ints = ONE_EACH
+
+    @property
+    def most(self) -> int:
+        """The most that any text has."""
+        return int(np.diff(self.offsets).max(initial=1))
+
+
+NO_OWNERS = Owners(np.empty(0, np.int32))
 
 
 class Position(NamedTuple):
@@ -51,6 +77,20 @@ def frequent_words(corpus: Corpus, min_count: int) -> Vocabulary:
     """Return the words that are common enough to get a vector, commonest first."""
     words = corpus.vocabulary
     return words.take(np.delete(np.arange(len(words)), END_ID)).by_count(min_count)
+
+
+def chosen_words(corpus: Corpus, min_count: int, given: Iterable[object] | None) -> Vocabulary:
+    """Return the `given` words with their counts in `corpus`, or else the `frequent_words`."""
+    if given is None:
+        return frequent_words(corpus, min_count)
+    if isinstance(given, str | bytes):
+        raise TypeError(f"vocabulary must be a list or other iterable of words, not {given!r}")
+    texts = pack(dict.fromkeys(map(str, given)))
+    ids = corpus.vocabulary.ids(texts)
+    if len(absent := np.flatnonzero(ids < 0)):
+        message = "%d words of the vocabulary are not in the text, and so are not trained: %r..."
+        warn(message, len(absent), texts.take(absent[:1]).strings()[0])
+    return Vocabulary(texts, np.where(ids < 0, 1, corpus.vocabulary.counts[ids])).by_count()
 
 
 def check_trainable(corpus: Corpus, words: Vocabulary, min_count: int, name: str) -> None:
@@ -74,14 +114,17 @@ def update_shares(corpus: Corpus, words: Vocabulary) -> Floats:
 
 
 def new_stream(
-    corpus: Corpus, words: Vocabulary, subsample: float, owners: Ids = _NO_OWNERS
+    corpus: Corpus, words: Vocabulary, subsample: float, owners: Owners = NO_OWNERS
 ) -> TokenStream:
-    """`owners` has the row of each text's document, if there are documents."""
-    numbers = words.ids(corpus.vocabulary.texts)
-    chances = keeping_chances(words.counts, subsample)[numbers]
-    lookup = np.column_stack([numbers, chances]) * (numbers >= 0)[:, None]
-    bounds, owners = passages_of(corpus.offsets, owners)
-    return TokenStream(corpus.ids, bounds, owners, lookup.astype(np.uint32))
+    lookup = new_lookup(words.ids(corpus.vocabulary.texts), words.counts, subsample)
+    return stream_of(corpus.ids, corpus.offsets, lookup, owners)
+
+
+def new_lookup(numbers: Ids, counts: Ints, subsample: float) -> Hashes:
+    """Return `TokenStream.lookup` for ids whose words have these `numbers`, or -1 for none."""
+    chances = keeping_chances(counts, subsample)[numbers]
+    lookup: Ints = np.column_stack([numbers, chances]) * (numbers >= 0)[:, None]
+    return lookup.astype(np.uint32)
 
 
 def keeping_chances(counts: Ints, subsample: float) -> Ints:
@@ -91,15 +134,16 @@ def keeping_chances(counts: Ints, subsample: float) -> Ints:
     return chances
 
 
-def passages_of(offsets: Ints, owners: Ids) -> tuple[Ints, Ids]:
-    """Return the offsets and any owners of texts, with the long ones cut into passages."""
-    lengths = np.diff(offsets)
+def stream_of(ids: Ids, offsets: Ints, lookup: Hashes, owners: Owners) -> TokenStream:
+    """Return ragged texts as a stream, with the long ones cut into passages."""
+    lengths, (rows, row_offsets) = np.diff(offsets), owners
     if lengths.max(initial=0) <= PASSAGE_TOKENS:
-        return offsets, owners
+        return TokenStream(ids, offsets, rows, lookup, row_offsets)
     texts = np.repeat(np.arange(len(lengths)), np.maximum(-(-lengths // PASSAGE_TOKENS), 1))
     within = np.arange(len(texts)) - np.searchsorted(texts, texts)
     bounds = np.append(offsets[texts] + PASSAGE_TOKENS * within, offsets[-1])
-    return bounds, owners[texts] if len(owners) else owners
+    places, row_offsets = ragged_take(row_offsets, texts) if len(row_offsets) else (texts, ONE_EACH)
+    return TokenStream(ids, bounds, rows[places] if len(rows) else rows, lookup, row_offsets)
 
 
 def new_outputs(words: int, width: int, hierarchical: bool, threads: int | None) -> Floats:
@@ -125,20 +169,32 @@ def new_state(
     return WindowState(table, words, outputs, documents, sampler, window, pooling, ones, shares)
 
 
-def word_sampler(counts: Ints, config: WindowConfig) -> TargetSampler:
+def word_sampler(counts: Ints, config: WindowConfig, tree: Ids | None = None) -> TargetSampler:
+    """A given `tree` takes the place of Huffman's. With the sampled loss, both losses are taken.
+
+    The outputs then have twice the rows: those of the words, and then those of the tree's nodes.
+    """
     if config.loss == "hierarchical":
-        return target_sampler(huffman_tree(counts), 0, None)
+        return target_sampler(huffman_tree(counts) if tree is None else tree, 0, None)
     noise = np.maximum(counts, 1) ** float(config.negative_power)
     biases: Floats | None = None
     if config.loss == "nce":  # Scores start from each word's frequency (Mnih and Teh 2012).
         odds = np.maximum(counts, 1) / counts.sum() / (config.negatives * noise / noise.sum())
         biases = np.log(odds).astype(np.float32)
-    return target_sampler(NO_TREE, config.negatives, noise, biases)
+    sampler = target_sampler(NO_TREE, config.negatives, noise, biases)
+    if tree is None or not len(tree):
+        return sampler
+    walk, words = target_sampler(tree, 0, None), len(counts)
+    # Renumbering the nodes moves their rows. Leaves are indexed from the end, and so stay put.
+    steps = np.where(walk.parents < 0, -1, walk.parents + 2 * words)
+    parents = np.concatenate([np.full(words, -1), steps]).astype(np.int32)
+    return sampler._replace(parents=parents, longest=sampler.longest + LANES + walk.longest)
 
 
 def piece_tokens(state: WindowState) -> int:
     """Return how many tokens make a few milliseconds of work."""
-    outputs = (state.sampler.negatives or 12) * (1 + state.window // 4)
+    decisions = state.sampler.negatives + 12 * (len(state.sampler.parents) > 1)
+    outputs = max(decisions, 1) * (1 + state.window // 4)
     rows = outputs + len(state.words.rows) // len(state.outputs)
     return int(1 + _PIECE_WORK // (rows * state.outputs.shape[1]))
 
@@ -155,6 +211,27 @@ def train_rounds(
     resumed: Position | None = None,
     ray: ClusterSteps | None = None,
 ) -> Iterator[Position]:
+    """Do `any_rounds`, but raise in place of the last if there was nothing to learn from."""
+    for position in any_rounds(state, stream, config, advance, 0, resumed, ray):
+        # In a tiny corpus, subsampling can leave nothing of one epoch by chance.
+        is_last = position.rounds == config.epochs * rounds_each_epoch(stream)
+        if is_last and not any(position.predictions):
+            raise InputError(
+                "there is nothing to learn from: no line keeps two known words; put a whole "
+                "sentence on each line, or lower --min-count, or raise --subsample"
+            )
+        yield position
+
+
+def any_rounds(
+    state: WindowState,
+    stream: TokenStream,
+    config: WindowConfig,
+    advance: Advance,
+    last_rate: float,
+    resumed: Position | None = None,
+    ray: ClusterSteps | None = None,
+) -> Iterator[Position]:
     """Train in place, and yield after each round. A round's random numbers depend on it alone."""
     done, losses, predictions = resumed or Position(0, [], [])
     parts, train = rounds_each_epoch(stream), ray.train_round if ray else train_round
@@ -162,22 +239,16 @@ def train_rounds(
     advance(len(stream.ids) * done / parts)
     for number in range(done, config.epochs * parts):
         epoch, part = divmod(number, parts)
-        size = 4 * len(stream.ids) // len(passages)
+        size = 4 * len(stream.ids) // len(passages) if len(passages) else 1
         order = shuffled(passages, size, np.random.default_rng([config.seed, epoch]))
         order = np.array_split(order, parts)[part]
         generator = np.random.default_rng([config.seed, epoch, part + 1])
-        rate = partial(_rate, config.learning_rate, number, config.epochs * parts)
+        rate = partial(falling_rate, config.learning_rate, last_rate, number, config.epochs * parts)
 
         loss, count = train(state, stream, order, rate, config.threads, generator, advance)
         # An untrained model's loss is under 1 for each decision, so ten times that is divergence.
         if not (math.isfinite(loss) and loss <= 10 * (state.sampler.negatives + 30) * count):
             raise DivergedError.at(config.learning_rate, USUAL_RATE)
-        # In a tiny corpus, subsampling can leave nothing of one epoch by chance.
-        if number + 1 == config.epochs * parts and not count + sum(predictions):
-            raise InputError(
-                "there is nothing to learn from: no line keeps two known words; put a whole "
-                "sentence on each line, or lower --min-count, or raise --subsample"
-            )
         if not part:
             losses, predictions = [*losses, 0.0], [*predictions, 0]
         losses[-1] += loss
@@ -185,12 +256,12 @@ def train_rounds(
         yield Position(number + 1, losses, predictions)
 
 
-def _rate(start: float, number: int, rounds: int, done: float) -> float:
+def falling_rate(start: float, end: float, number: int, rounds: int, done: float) -> float:
     """Return the learning rate when a share of a round is `done`.
 
     It falls along a parabola. A straight line, as in word2vec, learns less at the usual rates.
     """
-    return float(start * max(1 - ((number + done) / rounds) ** 2, LAST_RATE))
+    return float(end + (start - end) * max(1 - ((number + done) / rounds) ** 2, LAST_RATE))
 
 
 def train_round(

@@ -53,14 +53,17 @@ _LISTS, _AHEAD = 4, 2
 # For `WindowState.fast_concat`. They were chosen on reviews held out from training.
 _SHARING_TOKENS, _DOCUMENT_RATE_MULTIPLIER = 8, 4
 
+ONE_EACH = np.empty(0, np.int64)
+
 
 class TokenStream(NamedTuple):
     """A corpus in passages: passage `i` is `ids[bounds[i]:bounds[i + 1]]`."""
 
     ids: Ids
     bounds: Ints
-    owners: Ids  # each passage's row of `documents`; empty if there are none
+    owners: Ids  # each passage's rows of `documents`; empty if there are none
     lookup: Hashes2d  # for each id, its word's number and its chance to be kept, out of 2**32
+    owner_bounds: Ints = ONE_EACH  # where each passage's owners start, if it may have several
 
 
 class WindowState(NamedTuple):
@@ -70,7 +73,7 @@ class WindowState(NamedTuple):
     words: Entries  # each word's rows of `table`, and their weights
     outputs: Floats2d
     documents: Floats2d
-    sampler: TargetSampler
+    sampler: TargetSampler  # With both negatives and a tree, a token takes both losses.
     window: int  # 0 if the document is the only input
     pooling: int
     ones: Floats  # weights for `push`: as many as a row has columns, or a word has rows
@@ -82,6 +85,9 @@ class WindowState(NamedTuple):
     shrinks at random, as for other poolings, and the document's rate is multiplied. The wide output
     rows are slow to fetch, so `_SHARING_TOKENS` tokens in a row share their negatives.
     """
+    most_owners: int = 1  # of any one passage
+    reach: int = 0
+    """Each token's radius is drawn up to this, if it is not 0, and is then cut to `window`."""
 
 
 class PrivateRows(NamedTuple):
@@ -98,9 +104,10 @@ class PrivateRows(NamedTuple):
 
 
 class WindowWorkspace(NamedTuple):
-    """One thread's scratch memory. `ring` holds the window's words, and last the document."""
+    """One thread's scratch memory. `ring` holds the window's words, and then the documents."""
 
     kept: Ids  # the passage's words that subsampling left
+    word_slots: int  # a power of two
     ring: Floats2d
     entered: Floats2d  # the ring's rows as they were on entering
     pooled: Floats2d
@@ -112,16 +119,23 @@ class WindowWorkspace(NamedTuple):
     private: PrivateRows
 
 
+def shared_outputs(state: WindowState) -> int:
+    """Return how many rows of `outputs` come before any `PrivateRows`."""
+    both = state.sampler.negatives > 0 and len(state.sampler.parents) > 1
+    return (len(state.words.offsets) - 1) * (1 + both)
+
+
 def new_workspace(
     state: WindowState, generator: "np.random.Generator | None", thread: int = 0, threads: int = 1
 ) -> WindowWorkspace:
     """Inference seeds the random numbers itself, and needs no `generator`."""
-    slots, width = 1 + (1 << (2 * state.window).bit_length()), state.table.shape[1]
-    words = len(state.words.offsets) - 1
+    word_slots, width = 1 << (2 * state.window).bit_length(), state.table.shape[1]
+    slots, words = word_slots + state.most_owners, shared_outputs(state)
     rows = (len(state.outputs) - words) // threads
     originals = aligned_zeros(rows, state.outputs.shape[1])
     return WindowWorkspace(
         np.zeros(PASSAGE_TOKENS + 1, np.int32),
+        word_slots,
         ring=aligned_zeros(slots, width),
         entered=aligned_zeros(slots, width),
         pooled=aligned_zeros(1, width),
@@ -156,8 +170,7 @@ def train_passages(
         if visit + 1 < len(order):
             prefetch(stream.ids, stream.bounds[order[visit + 1]])
         rate = np.float32(first_rate + (last_rate - first_rate) * visit / len(order))
-        document = np.int64(stream.owners[passage] if len(stream.owners) else -1)
-        result = _train_passage(state, workspace, stream, passage, document, rate, rate)
+        result = _train_passage(state, workspace, stream, passage, rate, rate)
         loss, predictions = loss + result[0], predictions + result[1]
     for row in range(len(originals)):
         add_scaled(state.outputs[copy + row], np.float32(-1), originals[row])
@@ -173,10 +186,12 @@ def infer_documents(
     firsts: Ints,
     epochs: int,
     learning_rate: float,
+    fall: float,
 ) -> None:
     """Fit the documents whose passages start at `firsts`, and change nothing else.
 
-    The random numbers are seeded by the words, so a text always gets the same vector.
+    The rate loses the share `fall` of itself over the epochs. The random numbers are seeded by the
+    words, so a text always gets the same vector.
     """
     random = workspace.random
     for text in range(len(firsts) - 1):
@@ -187,10 +202,9 @@ def infer_documents(
                 odd = np.uint64(2 * stream.lookup[token, 0] + 1)
                 random[0] = mix(random[0] ^ random_bits(random), odd)
         for epoch in range(epochs):
-            rate = np.float32(learning_rate * (1 - epoch / epochs))
+            rate = np.float32(learning_rate * (1 - fall * epoch / epochs))
             for passage in range(first, stop):
-                document = np.int64(stream.owners[passage])
-                _train_passage(state, workspace, stream, passage, document, rate, np.float32(0))
+                _train_passage(state, workspace, stream, passage, rate, np.float32(0))
 
 
 @inline
@@ -199,19 +213,24 @@ def _train_passage(
     workspace: WindowWorkspace,
     stream: TokenStream,
     passage: Number,
-    document: Number,
     rate: Number,
     shared_rate: Number,
 ) -> tuple[float, int]:
     """`rate` is the document's, and `shared_rate` is that of the words and outputs: it or zero."""
     kept, decisions, random = workspace.kept, workspace.decisions, workspace.random
-    window = state.window
     count = _subsample(stream, passage, workspace)
     if not count:
         return 0.0, 0
-    if document >= 0:
-        assign(workspace.ring[-1], state.documents[document])
-        assign(workspace.entered[-1], workspace.ring[-1])
+    window, owners = min(state.window, count), stream.owners[passage : passage + 1]
+    if len(stream.owner_bounds):
+        owners = stream.owners[stream.owner_bounds[passage] : stream.owner_bounds[passage + 1]]
+    vectors, copies = (
+        workspace.ring[workspace.word_slots :],
+        workspace.entered[workspace.word_slots :],
+    )
+    for place in range(len(owners)):
+        assign(vectors[place], state.documents[owners[place]])
+        assign(copies[place], vectors[place])
 
     loss, predictions, room = 0.0, 0, len(decisions.rows) // _LISTS
     run_start = random[0]
@@ -225,6 +244,10 @@ def _train_passage(
             target, right = np.int64(kept[coming]), kept[coming : coming + 1]
             start = room * (coming & (_LISTS - 1))
             stop = list_decisions(state.sampler, target, right, random, decisions, start)
+            parents, negatives, longest, noise, biases, margin = state.sampler
+            if negatives and len(parents) > 1:
+                tree = TargetSampler(parents, np.int64(0), longest, noise, biases, margin)
+                stop = list_decisions(tree, target, right, random, decisions, stop)
             if len(workspace.private.originals):
                 for place in range(np.uint64(start), np.uint64(stop)):
                     _redirect(workspace.private, decisions.rows, place)
@@ -235,7 +258,7 @@ def _train_passage(
                 prefetch_outputs(state.outputs, decisions, start, stop, shared_rate)
             workspace.stops[coming & (_LISTS - 1)] = stop
         if 0 <= at < count:
-            inputs = _list_inputs(state, workspace, at, count, document >= 0)
+            inputs = _list_inputs(state, workspace, at, count, len(owners))
             start, stop = room * (at & (_LISTS - 1)), workspace.stops[at & (_LISTS - 1)]
             if inputs:
                 listed = workspace.inputs[1 : inputs + 1]
@@ -244,9 +267,9 @@ def _train_passage(
         if window and shared_rate and at >= window:
             _leave(state, workspace, at - window)
 
-    if document >= 0:
-        add_scaled(workspace.ring[-1], np.float32(-1), workspace.entered[-1])
-        add_scaled(state.documents[document], np.float32(1), workspace.ring[-1])
+    for place in range(len(owners)):
+        add_scaled(vectors[place], np.float32(-1), copies[place])
+        add_scaled(state.documents[owners[place]], np.float32(1), vectors[place])
     return loss, predictions
 
 
@@ -281,7 +304,7 @@ def _subsample(stream: TokenStream, passage: Number, workspace: WindowWorkspace)
 
 @inline
 def _slot(workspace: WindowWorkspace, at: Number) -> Number:
-    return at & (len(workspace.ring) - 2)
+    return at & (workspace.word_slots - 1)
 
 
 @inline
@@ -316,16 +339,18 @@ def _leave(state: WindowState, workspace: WindowWorkspace, at: Number) -> None:
 
 @inline
 def _list_inputs(
-    state: WindowState, workspace: WindowWorkspace, at: Number, count: Number, has_document: Number
+    state: WindowState, workspace: WindowWorkspace, at: Number, count: Number, documents: Number
 ) -> Number:
     """Put rows of the ring, or -1 for gaps, in `inputs[1:]`, and return their number."""
     joined, window = state.pooling == CONCATENATED, state.window
     fixed = not window or (joined and not state.fast_concat)
-    radius = window if fixed else 1 + random_below(workspace.random, window)
+    reach = state.reach or window
+    radius = window if fixed else min(1 + random_below(workspace.random, reach), window)
     low, high = max(at - radius, 0), min(at + radius, count - 1)
     first, last = (at - window, at + window) if joined else (low, high)
-    workspace.inputs[1] = len(workspace.ring) - 1
-    end = 1 + has_document
+    for place in range(documents):
+        workspace.inputs[1 + place] = workspace.word_slots + place
+    end = 1 + documents
     for other in range(first, last + 1):
         workspace.inputs[np.uint64(end)] = _slot(workspace, other) if low <= other <= high else -1
         end += other != at

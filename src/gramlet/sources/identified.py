@@ -1,11 +1,10 @@
-"""Tables in which each text has an id. Unlike a label, an id is never split or trimmed."""
+"""Tables in which each text has an id, or several. Unlike a label, an id is never trimmed."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from gramlet.engine.arrays import offsets_of
-from gramlet.engine.texts import Texts, pack
+from gramlet.engine.texts import pack
 from gramlet.errors import InputError
 from gramlet.sources.batch import Place, TextBatch
 from gramlet.sources.delimited import read_delimited
@@ -19,16 +18,27 @@ from gramlet.sources.streams import Blocks
 from gramlet.sources.values import as_string
 
 
-def read_texts_with_ids(source: Source, reading: InputConfig) -> Iterator[tuple[Texts, Texts]]:
-    """Yield batches of texts, and their cells of `label_column`. Rows with no id are left out."""
+def read_texts_with_ids(
+    source: Source, reading: InputConfig, separator: str | None = None
+) -> Iterator[TextBatch]:
+    """Yield texts whose labels are the ids in `label_column`. Rows with no id are left out.
+
+    A cell holds several ids if it is a list, or has the `separator` between them.
+    """
     name = source_name(source := peeked(source))
     if not is_table(source, reading):
         raise InputError(f"{name}: a column of ids needs a table; for a list of texts, give ids=")
     reading.refuse("weight_column", "label_separator", source="documents")
-    batches = (_with_ids(rows, reading) for rows in _rows(source, reading))
+    batches = (_with_ids(rows, reading, separator) for rows in _rows(source, reading))
     hint = f"the column {reading.label_column!r} is empty, so name another with --id-column"
-    for batch in labelled_rows(batches, name, hint):
-        yield batch.texts, batch.labels
+    yield from labelled_rows(batches, name, hint)
+
+
+def ids_in(cell: object) -> list[object]:
+    """Return one id, or a list, tuple, array or set of them, as a list."""
+    if isinstance(cell, set | frozenset):  # Sorted, or a seed would not fix the model.
+        return sorted(cell, key=str)
+    return list(cell) if isinstance(cell, list | tuple | np.ndarray) else [cell]
 
 
 def _rows(source: Source, reading: InputConfig) -> Iterator[ColumnBatch]:
@@ -55,10 +65,16 @@ def read_wanted(
         yield from read_table(path, format, reading, wanted, read_text)
 
 
-def _with_ids(rows: ColumnBatch, reading: InputConfig) -> tuple[TextBatch, Place]:
-    """Return the rows as a batch in which a text's one label is its id."""
-    ids = list(map(as_string, to_list(rows.cells["id"])))
-    if None in ids:
-        raise rows.place.error(ids.index(None), "an id must be one string or number")
-    offsets = offsets_of(np.array(list(map(bool, ids)), np.int64))
-    return TextBatch(to_batch(rows, reading).texts, pack(filter(None, ids)), offsets), rows.place
+def _with_ids(
+    rows: ColumnBatch, reading: InputConfig, separator: str | None
+) -> tuple[TextBatch, Place]:
+    ids: list[str] = []
+    offsets = [0]
+    for row, cell in enumerate(to_list(rows.cells["id"])):
+        parts = cell.split(separator) if separator and isinstance(cell, str) else ids_in(cell)
+        if None in (names := list(map(as_string, parts))):
+            raise rows.place.error(row, "an id must be a string or a number")
+        ids += filter(None, names)
+        offsets.append(len(ids))
+    texts = to_batch(rows, reading).texts
+    return TextBatch(texts, pack(ids), np.array(offsets, np.int64)), rows.place

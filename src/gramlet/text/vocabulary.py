@@ -70,6 +70,11 @@ class Vocabulary:
         np.add.at(counts, ids[ids >= 0], other.counts[ids >= 0])
         return Vocabulary(self.texts.followed_by(new.texts), counts)
 
+    def including(self, words: Texts) -> "Vocabulary":
+        """Return these words and then any new ones among `words`, each counted once."""
+        new = Vocabulary(words, np.ones(words.size, np.int64))
+        return self.merged(new.take(np.flatnonzero(self.ids(words) < 0)).distinct())
+
     def by_count(self, min_count: int = 0) -> "Vocabulary":
         """Return the words seen at least `min_count` times, commonest first."""
         order = np.argsort(-self.counts, kind="stable")

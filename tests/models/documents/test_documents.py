@@ -115,7 +115,9 @@ def test_document_vectors_can_be_exported(documents, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"ids": [["a", "b"]] * 400}, "id must be a string or a number"),
+        ({"ids": [{"a": "b"}] * 400}, "id must be a string or a number"),
+        ({"ids": [[]] * 400}, "document 1 has an empty list of ids"),
+        ({"ids": [["a", "b"]] * 400, "method": "dm-concat"}, "one id for each text"),
         ({"ids": ["a b"] * 400, "for_file": "a.vec"}, "cannot hold the word 'a b'"),
         ({"ids": ["a"]}, "400 documents but 1 ids"),
         ({"method": "dm-sum", "train_words": True}, "always trains words"),

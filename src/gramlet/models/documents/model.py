@@ -1,12 +1,16 @@
 """Document vectors as users meet them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast, overload
 
+import numpy as np
+
+from gramlet.embedding.rows import checked_rows
 from gramlet.engine.arrays import Floats
-from gramlet.engine.texts import Texts
+from gramlet.engine.texts import Texts, pack
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number
 from gramlet.formats.native import NativeFile
@@ -24,10 +28,13 @@ from gramlet.models.registry import model_class
 from gramlet.paths import FilePath
 from gramlet.settings import takes_settings
 from gramlet.sources.read import Source
+from gramlet.sources.unlabelled import as_words
 from gramlet.text.tokenizer import kept_whole
 from gramlet.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from gramlet.models.documents.inference import Inferrer
     from gramlet.models.words.model import WordVectors
 
@@ -56,19 +63,25 @@ class DocumentVectors(KeyedModel[DocumentParameters]):
         *,
         ids: Iterable[Any] | None = None,
         id_column: str | None = None,
+        id_separator: str | None = None,
+        vocabulary: Iterable[str | int] | None = None,
         start_from: "DocumentVectors | None" = None,
         on_epoch: Callable[[dict[str, float]], object] | None = None,
+        after_epoch: Callable[[Self], object] | None = None,
         for_file: FilePath | None = None,
         **settings: Unpack[DocumentSettings],
     ) -> Self:
         """Return vectors for the lines or rows of files, or any iterable of texts or token lists.
 
         Args:
-            ids: A string or number for each text. Texts with the same id share a vector. Default:
-                they are numbered from 0.
+            ids: A string or number for each text, or a list of several. Texts with the same id
+                share its vector. Default: they are numbered from 0.
             id_column: The column of a table that holds the ids.
+            id_separator: What stands between several ids in one of its cells.
+            vocabulary: The words to use, in place of those that occur `min_count` times.
             start_from: A model of which a copy is trained further, with new documents.
             on_epoch: Called with each epoch's figures.
+            after_epoch: Called with a copy of the model so far, to query or to save.
             for_file: Where the model is to be saved. Ids that it cannot hold are refused at once.
 
         Example:
@@ -80,7 +93,28 @@ class DocumentVectors(KeyedModel[DocumentParameters]):
         output_format(for_file or "", cls._noun, cls._formats)
         if id_column:  # Naming this column also tells the readers that a file is a table.
             settings["label_column"] = id_column
-        return cls(train(source, ids, settings, cls._parameters_of(start_from), on_epoch, for_file))
+        earlier = cls._parameters_of(start_from)
+        after = (lambda parameters: after_epoch(cls(parameters))) if after_epoch else None
+        return cls(
+            train(
+                source, ids, settings, earlier, on_epoch, for_file, id_separator, vocabulary, after
+            )
+        )
+
+    def with_vectors(self, ids: Iterable[str | int], vectors: "ArrayLike") -> Self:
+        """Return a copy in which these documents, new or known, have these vectors.
+
+        Example:
+            >>> model = gramlet.DocumentVectors.train(gramlet.sample.TRAIN, dim=20, epochs=2)
+            >>> "new" in model.with_vectors(["new"], model.embed(["my parcel is late"]))
+            True
+        """
+        given = pack(self._stored(id_text(each)) for each in as_words(ids))
+        rows = checked_rows(vectors, given.size, self.dim)
+        names = self._keys.including(given)
+        table = np.zeros((len(names), self.dim), np.float32)
+        table[: len(self)], table[names.ids(given)] = self._vectors, rows
+        return type(self)(replace(self.parameters, ids=names, vectors=table))
 
     @property
     def ids(self) -> list[str]:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gramlet.embedding.features import Features
+from gramlet.embedding.huffman import is_tree
 from gramlet.embedding.stored_features import features_arrays, features_description, native_features
-from gramlet.engine.arrays import Floats
+from gramlet.embedding.tables import padded_copy
+from gramlet.engine.arrays import Floats, Ids, aligned_zeros
 from gramlet.engine.simd import padded
 from gramlet.errors import InputError
 from gramlet.formats.files import DamagedError, require
@@ -39,6 +41,8 @@ class DocumentParameters:
     fast_concat: bool
     """See `WindowState`. Inference must follow this too."""
     record: Record
+    tree: Ids | None = None
+    """The tree of a model from another program, as `word_sampler` takes it."""
 
 
 def id_text(document: object) -> str:
@@ -48,10 +52,27 @@ def id_text(document: object) -> str:
     return text
 
 
-def part_shapes(method: str, config: DocumentConfig, words: int) -> list[tuple[int, int]]:
+def part_weights(words: Floats, outputs: list[Floats], dim: int) -> PartWeights:
+    """Return padded copies of unpadded matrices. `outputs` has one for each loss."""
+    rows, inputs = len(outputs[0]), outputs[0].shape[1] // dim
+    output = aligned_zeros(len(outputs) * rows, inputs * padded(dim))
+    for matrix, room in zip(outputs, np.split(output, len(outputs)), strict=True):
+        room.reshape(rows, inputs, -1)[..., :dim] = matrix.reshape(rows, inputs, dim)
+    return PartWeights(padded_copy(words), output)
+
+
+def part_shapes(
+    method: str, config: DocumentConfig, words: int, tree: Ids | None = None
+) -> list[tuple[int, int]]:
     """Return the shapes of a part's two matrices."""
     width, inputs = padded(config.dim), 2 * config.window + 1 if method == "dm-concat" else 1
-    return [(words * (method != "dbow" or config.train_words), width), (words, inputs * width)]
+    outputs = words * (2 if tree is not None and config.loss != "hierarchical" else 1)
+    return [(words * (method != "dbow" or config.train_words), width), (outputs, inputs * width)]
+
+
+def _part_names(method: str, tree: Ids | None) -> list[str]:
+    """With a tree the outputs have another name, so that a reader that ignores it must refuse."""
+    return [f"{method}.words", f"{method}.output" if tree is None else f"{method}.tree_output"]
 
 
 def to_native(parameters: DocumentParameters) -> NativeFile:
@@ -61,7 +82,9 @@ def to_native(parameters: DocumentParameters) -> NativeFile:
     arrays = features_arrays(parameters.features) | vocabulary_arrays("ids", parameters.ids)
     arrays["vectors"] = parameters.vectors
     for method, part in zip(parameters.config.parts, parameters.parts, strict=True):
-        arrays |= {f"{method}.{name}": matrix for name, matrix in part._asdict().items()}
+        arrays |= zip(_part_names(method, parameters.tree), part, strict=True)
+    if parameters.tree is not None:
+        arrays["tree"] = parameters.tree
     return NativeFile(KIND, description, arrays)
 
 
@@ -77,11 +100,14 @@ def restore(file: NativeFile) -> DocumentParameters:
     except (InputError, TypeError) as error:
         raise DamagedError(str(error)) from error
     require("epochs" in settings and "subsample" in settings, "its settings are incomplete")
-    parts = []
+    parts, tree = [], file.optional("tree", np.int32, len(words) - 1, 2)
+    require(tree is None or (is_tree(tree) and config.loss != "nce"), "its tree is garbled")
     for method in config.parts:
-        shapes = zip(PartWeights._fields, part_shapes(method, config, len(words)), strict=True)
-        matrices = (file.array(f"{method}.{name}", np.float32, *shape) for name, shape in shapes)
-        parts.append(PartWeights(*matrices))
+        shapes = part_shapes(method, config, len(words), tree)
+        named = zip(_part_names(method, tree), shapes, strict=True)
+        parts.append(PartWeights(*(file.array(name, np.float32, *shape) for name, shape in named)))
     vectors = file.array("vectors", np.float32, len(ids), config.dim * len(parts))
     fast_concat = "brisk" in file.description and file.value("brisk", bool)
-    return DocumentParameters(features, ids, vectors, tuple(parts), config, fast_concat, record)
+    return DocumentParameters(
+        features, ids, vectors, tuple(parts), config, fast_concat, record, tree
+    )

@@ -22,7 +22,15 @@ def summed_outputs(
     owners, words = owners[known], words[known]
     if parameters.trained_with.get("loss") != "hierarchical":
         return totals + np.bincount(owners, _dots(output[words], inputs[owners]), len(totals))
-    parents = parents_of(huffman_tree(parameters.features.words.counts))
+    tree = huffman_tree(parameters.features.words.counts)
+    return log_probabilities(tree, output, inputs, owners, words)
+
+
+def log_probabilities(
+    tree: Ids, output: Floats, inputs: Floats, owners: Ints, words: Ids
+) -> NDArray[np.float64]:
+    """Return for each input the summed log probability of its `words`, which `owners` tells."""
+    parents, totals = parents_of(tree), np.zeros(len(inputs))
     steps = parents[~words]
     while (walking := steps >= 0).any():
         owners, steps = owners[walking], steps[walking]

@@ -11,6 +11,7 @@ import numpy as np
 
 from gramlet.cluster_steps import ClusterSteps
 from gramlet.embedding import word_storage as storage
+from gramlet.embedding.rows import checked_rows
 from gramlet.embedding.search import unit_rows
 from gramlet.embedding.stored_features import features_info
 from gramlet.embedding.word_embedder import NUMBER, TEXT, WORD, WordEmbedder
@@ -18,7 +19,7 @@ from gramlet.embedding.word_parameters import WordParameters
 from gramlet.engine.arrays import Doubles, Floats, Ids, Ints
 from gramlet.engine.texts import Texts, pack
 from gramlet.engine.threads import thread_count
-from gramlet.errors import InputError
+from gramlet.errors import InputError, check_number
 from gramlet.formats.detect import ModelFile
 from gramlet.formats.matrices import Quantized
 from gramlet.formats.native import NativeFile
@@ -72,8 +73,10 @@ class WordVectors(KeyedModel[WordParameters]):
         cls,
         source: Source,
         *,
+        vocabulary: Iterable[Word] | None = None,
         start_from: "WordVectors | None" = None,
         on_epoch: Callable[[dict[str, float]], object] | None = None,
+        after_epoch: Callable[[Self], object] | None = None,
         for_file: FilePath | None = None,
         ray: ClusterSteps | None = None,
         **settings: Unpack[WordSettings],
@@ -83,8 +86,11 @@ class WordVectors(KeyedModel[WordParameters]):
         A list's tokens, which may be integers, are taken as given, with their spaces and case.
 
         Args:
+            vocabulary: The words to train, in place of those that occur `min_count` times. Those
+                of `start_from` are always kept, so an empty list adds none to them.
             start_from: Vectors of which a copy is trained further.
             on_epoch: Called with each epoch's figures.
+            after_epoch: Called with a copy of the vectors so far, to query or to save.
             for_file: Where the model is to be saved, whose extension may pick the tokenizer.
             ray: A `Cluster` to train on.
 
@@ -95,7 +101,25 @@ class WordVectors(KeyedModel[WordParameters]):
         from gramlet.models.words.training import train
 
         output_format(for_file or "", cls._noun, cls._formats)
-        return cls(train(source, settings, cls._parameters_of(start_from), on_epoch, for_file, ray))
+        earlier = cls._parameters_of(start_from)
+        after = (lambda parameters: after_epoch(cls(parameters))) if after_epoch else None
+        return cls(train(source, settings, earlier, on_epoch, for_file, ray, vocabulary, after))
+
+    @classmethod
+    def load(cls, path: FilePath, *, limit: int | None = None) -> Self:
+        """Return the vectors in a file, or with `limit` only those of its first words.
+
+        Example:
+            >>> gramlet.WordVectors.train(gramlet.sample.TRAIN, dim=20).save("words.vec")
+            >>> gramlet.WordVectors.load("words.vec", limit=50)
+            <WordVectors: 50 words, 20 dimensions>
+        """
+        if limit is None:
+            return super().load(path)
+        from gramlet.models.words.editing import first_words
+
+        check_number("limit", limit, 1, 2**63, whole=True)
+        return cls(first_words(cls._load(path, mmap=True).parameters, limit))
 
     @classmethod
     def from_arrays(cls, words: Iterable[Word], vectors: "ArrayLike") -> Self:
@@ -105,13 +129,22 @@ class WordVectors(KeyedModel[WordParameters]):
             >>> gramlet.WordVectors.from_arrays(["up", "down"], [[0, 1], [0, -1]])
             <WordVectors: 2 words, 2 dimensions>
         """
-        texts, matrix = pack(map(_word_text, words)), np.array(vectors, np.float32, order="C")
-        fits = matrix.ndim == 2 and len(matrix) == texts.size and matrix.size
-        if not (fits and np.isfinite(matrix).all()):
-            raise InputError(
-                f"expected a row of numbers for each of {texts.size} words, got {matrix.shape}"
-            )
-        return cls(_keeping_spaces(storage.from_arrays(texts, matrix)))
+        texts = pack(map(_word_text, words))
+        return cls(_keeping_spaces(storage.from_arrays(texts, checked_rows(vectors, texts.size))))
+
+    def with_vectors(self, words: Iterable[Word], vectors: "ArrayLike") -> Self:
+        """Return a copy in which these words, new or known, have these vectors.
+
+        Example:
+            >>> model = gramlet.WordVectors.from_arrays(["up"], [[0, 1]])
+            >>> model.with_vectors(["down"], [[0, -1]]).similarity("up", "down")
+            -1.0
+        """
+        from gramlet.models.words.editing import with_vectors
+
+        texts = pack(self._spelt(_word_text(word)) for word in as_words(words))
+        rows = checked_rows(vectors, texts.size, self.dim)
+        return type(self)(with_vectors(self.parameters, texts, rows))
 
     @property
     def words(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from gramlet.embedding import window_training as training
 from gramlet.embedding import word_storage as storage
 from gramlet.embedding.features import Features
 from gramlet.embedding.rows import copy_rows, randomize
-from gramlet.embedding.tables import dense
+from gramlet.embedding.tables import dense, padded_copy
 from gramlet.embedding.window_training import OnEpoch, Position
 from gramlet.embedding.windows import MEAN, SEPARATE
 from gramlet.embedding.word_parameters import TrainedWith, WordParameters
@@ -53,6 +53,7 @@ from gramlet.text.vocabulary import Vocabulary
 
 Trainer = Callable[[Corpus, Features, WordConfig, OnEpoch], WordParameters]
 """Gives the words of `Features` their vectors, and records its `history`."""
+AfterEpoch = Callable[[WordParameters], object] | None
 
 
 def train(
@@ -62,13 +63,18 @@ def train(
     on_epoch: OnEpoch,
     for_file: FilePath | None,
     ray: ClusterSteps | None,
+    vocabulary: Iterable[object] | None = None,
+    after_epoch: AfterEpoch = None,
 ) -> WordParameters:
     check_cluster(ray)
     inherited = _inherited(settings, earlier) if earlier else {}
     # Mistakes are refused before the text is read, which then settles the last defaults.
     config, reading = word_config(settings, inherited, tokens=1), resolve(InputConfig, settings)
-    if (trainer := _trainer(config.method)) and ray:
-        refuse(["ray"], f"the method {config.method}")
+    if trainer := _trainer(config.method):
+        given = {"ray": ray, "after_epoch": after_epoch, "vocabulary": vocabulary}
+        refuse((name for name in given if given[name] is not None), f"the method {config.method}")
+    if vocabulary is not None and "min_count" in settings and not config.phrases:
+        refuse(["min_count"], "a given vocabulary")
     if config.checkpoint:
         check_writable(config.checkpoint)
     defaults, batches = default_tokenizer(read_texts(source, reading), settings)
@@ -91,7 +97,7 @@ def train(
             corpus, tokenizer, config.phrases, config.min_count, threads
         )
 
-    words = training.frequent_words(corpus, config.min_count)
+    words = training.chosen_words(corpus, config.min_count, vocabulary)
     if not earlier and not trainer:
         inherited |= _defaults_for_items(corpus, words, settings)
     config = word_config(settings, inherited, max(len(corpus.ids), 1))
@@ -102,7 +108,7 @@ def train(
     if trainer:
         return _described(trainer(corpus, features, config, on_epoch), config, phrases)
     start = _described(_initial(features, config, earlier), config, phrases)
-    return _fit(start, corpus, config, on_epoch, ray)
+    return _fit(start, corpus, config, on_epoch, after_epoch, ray)
 
 
 def _defaults_for_items(
@@ -200,6 +206,7 @@ def _fit(
     corpus: Corpus,
     config: WordConfig,
     on_epoch: OnEpoch,
+    after_epoch: AfterEpoch,
     ray: ClusterSteps | None,
 ) -> WordParameters:
     assert start.output is not None
@@ -219,8 +226,14 @@ def _fit(
         for position in training.train_rounds(state, stream, config, advance, resumed, ray):
             if checkpoint:
                 checkpoint.save(position)
-            if on_epoch and not position.rounds % training.rounds_each_epoch(stream):
+            if position.rounds % training.rounds_each_epoch(stream):
+                continue
+            if on_epoch:
                 on_epoch(position.history()[-1])
+            if after_epoch:  # It gets a copy, since a model never changes.
+                record: Record = {**model.record, "history": position.history()}
+                output = start.output[: len(words)].copy()
+                after_epoch(replace(model, table=padded_copy(table), output=output, record=record))
     return replace(model, record={**model.record, "history": position.history()})
 
 
