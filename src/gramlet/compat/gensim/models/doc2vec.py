@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
 from gramlet.compat.gensim.models.key_table import KEY_TYPES, Array, Key, unit
 from gramlet.compat.gensim.models.keyedvectors import KeyedVectors
-
 from gramlet.compat.gensim.models.loop import Trained
 from gramlet.compat.gensim.models.numbering import ReadCorpus
 from gramlet.compat.gensim.models.readers import brown_lines, split_lines

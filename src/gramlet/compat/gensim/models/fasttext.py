@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+
 from gramlet.compat.gensim.models.fasttext_vectors import (
     FastTextKeyedVectors as FastTextKeyedVectors,
 )
 from gramlet.compat.gensim.models.fasttext_vectors import ft_ngram_hashes as ft_ngram_hashes
-
 from gramlet.compat.gensim.models.loop import Trained
 from gramlet.compat.gensim.models.readers import MAX_WORDS_IN_BATCH
 from gramlet.compat.gensim.models.vocabulary import TrimRule

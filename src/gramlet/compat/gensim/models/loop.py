@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from gramlet.compat.gensim.models.key_table import Array
 
+from gramlet.compat.gensim.models.key_table import Array
 from gramlet.compat.gensim.models.numbering import ReadCorpus
 from gramlet.embedding import window_training as training
 from gramlet.embedding.features import Features
@@ -131,4 +131,4 @@ class Loop:
         if not predictions:
             warn("nothing was learnt: no text kept two known words after subsampling")
         kept = self._corpus.words.counts() @ (stream.lookup[:, 1] / (2**32 - 1))
-        return int(round(kept * config.epochs))
+        return round(kept * config.epochs)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from gramlet.compat.gensim.utils import to_unicode
-
 from gramlet.errors import InputError
 from gramlet.paths import FilePath
 from gramlet.sources.streams import READ_BYTES, open_bytes

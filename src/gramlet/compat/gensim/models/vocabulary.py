@@ -6,13 +6,13 @@ from types import GeneratorType
 from typing import Any, ClassVar
 
 import numpy as np
+
 from gramlet.compat.gensim.models.key_table import Array, Key
 from gramlet.compat.gensim.models.keyedvectors import KeyedVectors
-from gramlet.compat.gensim.saving import SaveLoad
-from gramlet.compat.gensim.utils import keep_vocab_item
-
 from gramlet.compat.gensim.models.numbering import ReadCorpus
 from gramlet.compat.gensim.models.readers import LineSentence
+from gramlet.compat.gensim.saving import SaveLoad
+from gramlet.compat.gensim.utils import keep_vocab_item
 from gramlet.embedding.huffman import grafted, huffman_tree
 from gramlet.embedding.window_training import keeping_chances
 from gramlet.engine.arrays import Ids, Ints

@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Any, Self
 
 import numpy as np
+
 from gramlet.compat.gensim.models.key_table import Array, Key
 from gramlet.compat.gensim.models.keyedvectors import KeyedVectors
-
 from gramlet.compat.gensim.models.loop import Loop, Trained
 from gramlet.compat.gensim.models.numbering import ReadCorpus
 from gramlet.compat.gensim.models.readers import MAX_WORDS_IN_BATCH as MAX_WORDS_IN_BATCH
