@@ -39,7 +39,7 @@ def _absent(name: str) -> Callable[..., Any]:
     return (lambda: lambda test: lambda self: fail()) if name == "log_capture" else fail
 
 
-def _with_stand_in(folder: Path) -> None:
+def _with_stand_in(folder: Path, names: list[str]) -> None:
     """Replace gensim, all but its package of tests."""
     compat.install(gensim=True)
     for name, functions in _INTERNALS.items():
@@ -56,7 +56,8 @@ def _with_stand_in(folder: Path) -> None:
         helpers = _from_file(folder, "utils")
     sys.modules[helpers.__name__] = helpers
     for name in _FILES:
-        _from_file(folder, f"test_{name}")
+        if name in names or (name == "word2vec" and "fasttext" in names):  # That one imports it.
+            _from_file(folder, f"test_{name}")
 
 
 def _from_file(folder: Path, name: str) -> ModuleType:
@@ -72,8 +73,8 @@ def main(arguments: list[str]) -> int:
     if not (found := importlib.util.find_spec("gensim")):
         sys.exit("gensim is not installed; run make fasttext")
     folder = Path(str(found.origin)).with_name("test")
-    _with_stand_in(folder)
     names = list(takewhile(_FILES.__contains__, arguments))
+    _with_stand_in(folder, names or _FILES)
     files = [str(folder / f"test_{name}.py") for name in names or _FILES]
     options = ["-q", "--tb=no", "-p", "no:cacheprovider", "--import-mode=importlib"]
     options += ["-c", os.devnull, "--rootdir", str(folder), "--disable-warnings"]
