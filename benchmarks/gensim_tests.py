@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import pytest
 
 from gramlet import compat
@@ -23,7 +24,6 @@ _FILES = ["word2vec", "fasttext", "doc2vec", "keyedvectors", "phrases"]
 # The tests import these internals of gensim at their top. Only a test that calls one should fail.
 _INTERNALS = {
     "gensim.utils": ["check_output"],
-    "gensim.models.keyedvectors": ["pseudorandom_weak_vector"],
     "gensim.models.fasttext": ["_unpack"],
     "gensim.models.fasttext_inner": ["compute_ngrams", "compute_ngrams_bytes", "ft_hash_bytes"],
     "gensim.models._fasttext_bin": [],
@@ -49,12 +49,19 @@ def _with_stand_in(folder: Path, names: list[str]) -> None:
             module = sys.modules[name] = ModuleType(name)
         for function in functions:
             setattr(module, function, _absent(function))
+    # These two only make the tests' data, and reach the public reader.
+    keyed: Any = importlib.import_module("gensim.models.keyedvectors")
+    keyed.pseudorandom_weak_vector = lambda size: np.random.default_rng().random(size, np.float32)
+    keyed._load_word2vec_format = lambda cls, binary_chunk_size, **given: cls.load_word2vec_format(
+        **given
+    )
     tests = sys.modules["gensim.test"] = ModuleType("gensim.test")
+    vars(importlib.import_module("gensim"))["test"] = tests
     tests.__path__ = [str(folder)]
     # Its helpers make a corpus for topic models when they are imported.
     with mock.patch.dict(sys.modules, {"gensim.corpora": mock.Mock()}):
         helpers = _from_file(folder, "utils")
-    sys.modules[helpers.__name__] = helpers
+    sys.modules[helpers.__name__] = vars(tests)["utils"] = helpers
     for name in _FILES:
         if name in names or (name == "word2vec" and "fasttext" in names):  # That one imports it.
             _from_file(folder, f"test_{name}")

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from gramlet.embedding.search import Search
 from gramlet.engine.arrays import Floats
 from gramlet.models.base import EmbeddingModel, Parameters
@@ -57,8 +59,7 @@ class KeyedModel(EmbeddingModel[Parameters]):
 
     def __getitem__(self, key: str | int) -> Floats:
         """Return a copy of a key's vector, or raise a `KeyError` that offers near spellings."""
-        vector: Floats = self._vectors[self._row(key)].copy()
-        return vector
+        return np.array(self._vectors[self._row(key)])
 
     @cached_property
     def _rows(self) -> dict[str, int]:

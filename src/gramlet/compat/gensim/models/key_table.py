@@ -34,10 +34,11 @@ def random_rows(earlier: Array | None, rows: int, dim: int, seed: int) -> Array:
 class KeyTable(SaveLoad):
     """Unlike gramlet's own models, it can be changed: any of its attributes may be written to."""
 
-    _unsaved: Any = "_search", "_quiet_queries"
+    _unsaved: Any = "_search", "_quiet_queries", "_read_only"
     _search: "Search | None" = None
     _quiet_queries = 0
     """How many searches there have been since `vectors` could last have changed."""
+    _vectors: Array
     norms: Array | None = None
     mapfile_path: str | None = None
 
@@ -52,7 +53,7 @@ class KeyTable(SaveLoad):
         self.index_to_key: list[Key] = [None] * count
         self.key_to_index: dict[Key, int] = {}
         self.expandos: dict[str, Array] = {}
-        self._vectors: Array = np.zeros((count, vector_size), dtype)
+        self.vectors = np.zeros((count, vector_size), dtype)
 
     @property
     def vectors(self) -> Array:
@@ -63,6 +64,8 @@ class KeyTable(SaveLoad):
     @vectors.setter
     def vectors(self, rows: Array) -> None:
         self._vectors, self.norms, self._search, self._quiet_queries = rows, None, None, 0
+        # The rows that `self[key]` hands out refer to this, and so do not count as holding `rows`.
+        self._read_only = rows if rows is None else np.asarray(rows.data.toreadonly())
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -99,12 +102,12 @@ class KeyTable(SaveLoad):
         return row
 
     def __getitem__(self, key_or_keys: Key | Iterable[Key]) -> Array:
-        """Return a copy of a key's vector, or a row for each of several keys."""
+        """Return a read-only view of a key's vector, or a new row for each of several keys."""
         found: Array
         if isinstance(key_or_keys, KEY_TYPES):
             if (row := self.key_to_index.get(key_or_keys)) is None:
                 return self.get_vector(key_or_keys)
-            found = self._vectors[row].copy()
+            found = self._read_only[row]
         elif None in (rows := list(map(self.key_to_index.get, keys := list(key_or_keys)))):
             found = np.stack(list(map(self.get_vector, keys)))
         else:
@@ -112,9 +115,9 @@ class KeyTable(SaveLoad):
         return found
 
     def get_vector(self, key: Key, norm: bool = False) -> Array:
-        """Return a copy of a key's vector, with `norm` at unit length."""
-        vector: Array = self._vectors[self.get_index(key)]
-        return unit(vector) if norm else vector.copy()
+        """Return a read-only view of a key's vector, or with `norm` a copy at unit length."""
+        vector: Array = self._read_only[self.get_index(key)]
+        return unit(vector) if norm else vector
 
     def word_vec(self, key: Key, norm: bool = False) -> Array:
         """An older name of `get_vector`."""

@@ -76,11 +76,12 @@ class Queries(KeyTable):
         return self._search
 
     def _is_held_elsewhere(self) -> bool:
-        # An array that only we hold has two references: ours, and the argument of `getrefcount`.
-        # A view refers to the array that owns the memory, which is `base` if ours is a view too.
-        if isinstance(self._vectors.base, np.ndarray) and self._vectors.flags.writeable:
-            return max(sys.getrefcount(self._vectors), sys.getrefcount(self._vectors.base)) > 2
-        return sys.getrefcount(self._vectors) > 2
+        # An array that only we hold has three references: `_vectors`, `_read_only`, and the
+        # argument of `getrefcount`. A view refers to the array that owns the memory, which is
+        # `base` if ours is a view too.
+        has_base = isinstance(self._vectors.base, np.ndarray)
+        shares_base = has_base and sys.getrefcount(self._vectors.base) > 2
+        return self._vectors.flags.writeable and (shares_base or sys.getrefcount(self._vectors) > 3)
 
     def _term(self, term: Any, norm: bool = True) -> Array:
         """Return a vector as it is, or that of a key."""
@@ -171,7 +172,8 @@ class Queries(KeyTable):
 
     def similarity(self, w1: Key, w2: Key) -> Any:
         """Return the cosine of two keys."""
-        return unit(self[w1]).dot(unit(self[w2]))
+        a, b = self[w1], self[w2]
+        return a.dot(b) / ((float(a.dot(a)) * float(b.dot(b))) ** 0.5 or 1.0)
 
     def distance(self, w1: Key, w2: Key) -> Any:
         """Return one less the cosine of two keys."""
