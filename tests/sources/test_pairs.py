@@ -114,14 +114,25 @@ FIRMS = [f"{a} {b} ltd" for a in ("acme", "zen", "polar", "nova", "kite") for b 
         ([f"{name}\tC-{7 * n}\t9.5" for n, name in enumerate(FIRMS)], "holds ids"),
         (["Acme Widgets Ltd", "Zanzibar Coffee", "Polar Foods"], "one name in a list"),
         (["name,city", "Acme Ltd,Leeds"], "not known to hold texts"),
+        (["City,Country", "lyon,france", "leeds,england"], "not known to hold texts"),
+        (["river,sea", "Rhone,Mediterranean", "Volga,Caspian", "Oder,Baltic"], "not known to hold"),
+        (["acme widgets ltd", "zanzibar coffee", "polar foods inc"], "one name in a list"),
         (["Ada King", "Alan Turing"], "one name in a list"),
         ([f"firm{chr(97 + n)} {name[-5:]}" for n, name in enumerate(FIRMS)], "one name in a list"),
         ([name[:-4].replace(" ", ", ") for name in FIRMS], "one name in a list"),
     ],
 )
 def test_no_pairs_are_made_up_from_ids_or_names(file, lines, message):
-    with pytest.raises(InputError, match=f"{message}.*--text-column"):
+    with pytest.raises(InputError, match=f"{message}.*--text-column.*similar --among"):
         read(file("a.txt", "\n".join(lines)))
+
+
+def test_a_few_lines_of_words_that_may_be_names_get_a_warning(file, caplog):
+    assert len(read(file("a.txt", "big large\nlarge big huge\n"))) == 3
+    assert len(read(file("b.csv", "city,town\ncountry,nation\n"))) == 2
+    assert not caplog.text
+    read(file("c.txt", "ada king\nalan turing\n"))
+    assert "similar --among" in caplog.text
 
 
 def test_numbered_columns_are_pairs_whatever_they_hold(file):

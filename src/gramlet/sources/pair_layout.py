@@ -4,9 +4,10 @@ import math
 import re
 import reprlib
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from typing import NamedTuple, TypeAlias
 
-from gramlet.errors import InputError
+from gramlet.errors import InputError, warn
 from gramlet.sources.cells import Row
 from gramlet.sources.header import SAMPLE_ROWS, FirstRows
 from gramlet.sources.layout import ANY_WIDTH, ColumnLayout, stated_layout
@@ -18,7 +19,14 @@ _SCORE_NAME = re.compile(r"(score|sim|human|mean|rating|gold|related|value|label
 _ID_NAME = re.compile(r"(.+[ _])?(id|uuid|sku)|.*(?-i:[a-z]I[Dd])", re.IGNORECASE)
 _ID = re.compile(r"(?=.*\d)[!-~]+")
 _FLAGS = "--text-column and --paraphrase-column"
-_IF_PAIRS = f"if these are pairs, give {_FLAGS}, by name or as numbers from 1"
+_TO_MATCH = "to match names by spelling, which needs no pairs, use `gramlet similar --among FILE`"
+_IF_PAIRS = f"if these are pairs, give {_FLAGS}, by name or as numbers from 1; {_TO_MATCH}"
+# No two of these mean the same, so two of them side by side are a header and not a pair.
+_ATTRIBUTE = re.compile(
+    "city|country|region|address|postcode|company|product|brand|category|department|email|customer",
+    re.IGNORECASE,
+)
+_LEGAL_FORM = re.compile(r"(ltd|inc|llc|llp|plc|corp|gmbh|pty)\.?", re.IGNORECASE)
 
 
 class ColumnSample(NamedTuple):
@@ -72,6 +80,9 @@ def find_layout(
                 f"{top.where(first)}: {reprlib.repr(first[1])} seems to be one name in a list, "
                 f"but training needs two texts that mean the same on each line; {_IF_PAIRS}"
             )
+        if _may_be_short_list(top):
+            message = "%s: the words of each line were taken to mean the same; %s"
+            warn(message, top.name, _TO_MATCH)
     if is_lexicon:
         return ColumnLayout({}, range(1, ANY_WIDTH))
     # A column of fractions is the scores.
@@ -81,7 +92,7 @@ def find_layout(
         return sample.layout(used, len(columns))
     raise InputError(
         f"{top.where(first)}: expected two texts and perhaps a number, separated by tabs, "
-        f"commas or |||; in a wider table, give {_FLAGS}"
+        f"commas or |||; in a wider table, give {_FLAGS}" + ("" if scored else f"; {_TO_MATCH}")
     )
 
 
@@ -123,11 +134,38 @@ def _refuse_lists(top: FirstRows, first: Row, columns: list[tuple[str, ...]]) ->
             f"{top.where(first)}: a column holds ids, such as {reprlib.repr(ids[0][1])}, but "
             f"training needs two texts that mean the same; {_IF_PAIRS}"
         )
-    if matches(names := [column[0] for column in columns], ("name", "text", "title")):
+    names = [column[0] for column in columns]
+    of_attributes = len({name.lower() for name in names if _ATTRIBUTE.fullmatch(name)}) == 2
+    if of_attributes or matches(names, ("name", "text", "title")) or _are_unlike_names(columns):
         raise InputError(
             f"{top.where(first)}: the columns {names} are not known to hold texts that mean the "
             f"same; {_IF_PAIRS}"
         )
+
+
+def _are_unlike_names(columns: list[tuple[str, ...]]) -> bool:
+    """Return whether a header in lower case tops proper names that share no spelling side by side.
+
+    A thing and its attribute look so, as "Lyon" and "France" do. Variants of one name do not.
+    """
+    header, *rows = zip(*columns, strict=True)
+    if len(header) != 2 or len(rows) < 3 or not all(name.islower() for name in header):
+        return False
+    unlike = sum(
+        left[:1].isupper()
+        and right[:1].isupper()
+        and SequenceMatcher(None, left[:200].lower(), right[:200].lower()).ratio() < 0.5
+        for left, right in rows
+        if left.count(" ") < 4  # Sentences start with capitals too.
+    )
+    return 5 * unlike > 4 * len(rows)
+
+
+def _may_be_short_list(top: FirstRows) -> bool:
+    """Return whether a few lines of words might as well be names. In a lexicon, words recur."""
+    heads = {cells[0] for _, cells in top.rows}
+    later = (word for _, cells in top.rows for word in cells[1:])
+    return top.separator == " " and len(top.rows) < SAMPLE_ROWS and heads.isdisjoint(later)
 
 
 def _is_list_of_names(top: FirstRows) -> bool:
@@ -137,6 +175,8 @@ def _is_list_of_names(top: FirstRows) -> bool:
     if top.separator not in (" ", ",") or any(" " in cell for cell in others):
         return False
     if top.separator == " " and 2 * sum(cells[0][:1].isupper() for cells in rows) > len(rows):
+        return True
+    if 5 * sum(bool(_LEGAL_FORM.fullmatch(cells[-1])) for cells in rows) > len(rows):
         return True
     # Names are put together from stocks of first and of later words. Paraphrases may recur as
     # often, but then they do so on either side. Or else they are pairs with one canonical form.
