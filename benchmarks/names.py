@@ -50,15 +50,6 @@ def companies(count: int, seed: int) -> list[str]:
     return list(names.values())
 
 
-def people(count: int, seed: int) -> list[str]:
-    generator, given = random.Random(seed), _given_names()
-    firsts, lasts = generator.sample(given, 600), generator.sample(given, 3000)
-    endings = "son", "s", "ez", "ini", "ova", "man"
-    lasts = [name + generator.choice(endings) for name in lasts]
-    pairs = generator.sample(range(len(firsts) * len(lasts)), count)
-    return [f"{firsts[pair % len(firsts)]} {lasts[pair // len(firsts)]}" for pair in pairs]
-
-
 def queries(names: list[str], count: int, seed: int) -> tuple[list[str], list[int]]:
     """Return queries, and each one's place in `names`. All are misspelt, and half are reordered."""
     generator = random.Random(seed)

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack, cast
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 from gramlet.engine.arrays import Floats
 from gramlet.engine.texts import Texts
@@ -12,9 +10,8 @@ from gramlet.errors import InputError
 from gramlet.formats.files import Origin
 from gramlet.formats.native import NativeFile
 from gramlet.formats.suffixes import output_format
-from gramlet.models.base import EmbeddingModel
+from gramlet.models.base import SentenceModel
 from gramlet.models.compression import CompressionSettings
-from gramlet.models.registry import model_class
 from gramlet.models.sentences.embedding import embed
 from gramlet.models.sentences.parameters import GramParameters
 from gramlet.models.sentences.settings import ParaphraseSettings
@@ -24,7 +21,6 @@ from gramlet.sources.read import Source
 from gramlet.text.grams import spaced
 
 if TYPE_CHECKING:
-    from gramlet.models.text_index import Match, TextIndex
     from gramlet.networks.character_parameters import CharacterParameters
 
 ParaphraseParameters: TypeAlias = "GramParameters | CharacterParameters"
@@ -32,7 +28,7 @@ ParaphraseParameters: TypeAlias = "GramParameters | CharacterParameters"
 _NEURAL_KIND = "neural paraphrase"
 
 
-class Charagram(EmbeddingModel[ParaphraseParameters]):
+class Charagram(SentenceModel[ParaphraseParameters]):
     """Gives texts of the same meaning vectors of the same direction.
 
     By default a text's vector is the sum of its character n-grams' rows. The `method` of `train`
@@ -90,32 +86,6 @@ class Charagram(EmbeddingModel[ParaphraseParameters]):
     def dim(self) -> int:
         """The length of a vector."""
         return self.parameters.dim
-
-    def similarity(self, first: str, second: str) -> float:
-        """Return the cosine of two texts, or 0 if either has no vector.
-
-        Example:
-            >>> model = gramlet.Charagram.train([("refund", "money back"), ("parcel", "package")])
-            >>> model.similarity("parcel", "package") > model.similarity("parcel", "refund")
-            True
-        """
-        a, b = self.embed([first, second]).astype(np.float64)
-        return float(np.clip(a @ b / (np.sqrt((a @ a) * (b @ b)) or 1), -1, 1))
-
-    def similar(self, query: str, k: int = 10, *, among: Source) -> "list[Match]":
-        """Return the `k` (text, cosine) pairs nearest to a text. A `k` of -1 means all.
-
-        Args:
-            among: A file, a table or an iterable of texts. Every call embeds them all, so for
-                several queries make a `TextIndex`.
-
-        Example:
-            >>> model = gramlet.Charagram.train([("refund", "money back"), ("parcel", "package")])
-            >>> model.similar("acme widgits", among=["Zanzibar Coffee", "Acme Widgets"])[0][0]
-            'Acme Widgets'
-        """
-        index = cast("type[TextIndex]", model_class("text index"))(self, among)
-        return index.similar(query, k)
 
     @takes_settings
     def compress(
