@@ -1,4 +1,4 @@
-"""Word vectors to and from files: ours, fastText's, word2vec's and GloVe's."""
+"""Word vectors to and from files: ours, fastText's, gensim's, word2vec's and GloVe's."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
@@ -41,6 +41,12 @@ _METHODS = {fasttext.CBOW: "cbow", fasttext.SKIPGRAM: "skipgram"}
 def restore(file: ModelFile) -> WordParameters:
     """Return the vectors in a file, having checked all that kernels will rely on."""
     if not isinstance(file, NativeFile | FastTextFile):
+        from gramlet.formats.gensim import GensimFile
+
+        if isinstance(file, GensimFile):
+            from gramlet.embedding.gensim_words import word_parameters
+
+            return word_parameters(file.saved)
         bare = cast("VectorsFile", file)
         return from_arrays(bare.words, bare.vectors)
     parameters = _from_native(file) if isinstance(file, NativeFile) else _from_fasttext(file)

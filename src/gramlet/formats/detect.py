@@ -16,7 +16,7 @@ from gramlet.sources.streams import open_bytes
 # in turn, so the formats that load fastest, where an import would be noticed, come first.
 _FORMATS = "fasttext", "native", "kenlm", "gensim", "arpa", "word2vec"
 # A model from one of these keeps no view of its file, which therefore needs no copy.
-_PARSED = "arpa", "word2vec"
+_PARSED = "gensim", "arpa", "word2vec"
 
 
 class ModelFile(Protocol):
@@ -75,7 +75,10 @@ def read_model_file(
                 if name not in _PARSED and not isinstance(data.base, bytes):  # It is mapped.
                     data = map_file(stream, in_place=mmap)
                 with checking(path):
-                    file: ModelFile = module.read(data, path_name(path) if is_url(path) else path)
+                    if name == "gensim":  # It has side files to fetch and to map.
+                        file: ModelFile = module.read(data, path, mmap)
+                    else:
+                        file = module.read(data, path_name(path) if is_url(path) else path)
                 return file
     return None
 

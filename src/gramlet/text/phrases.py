@@ -28,8 +28,9 @@ class PhrasePairs(NamedTuple):
     rights: Texts
     scores: Floats
 
-    def names(self) -> list[str]:
-        return list(map("{}_{}".format, self.lefts.strings(), self.rights.strings()))
+    def names(self, delimiter: str = "_") -> list[str]:
+        pairs = zip(self.lefts.strings(), self.rights.strings(), strict=True)
+        return list(map(delimiter.join, pairs))
 
 
 @dataclass(frozen=True, eq=False)

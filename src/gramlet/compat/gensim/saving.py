@@ -16,6 +16,7 @@ from gramlet.compat.gensim.lacking import PACKAGE
 from gramlet.errors import InputError
 from gramlet.formats.detect import ModelFile, read_model_file
 from gramlet.formats.files import DamagedError, checking, require
+from gramlet.formats.gensim import GensimFile
 from gramlet.formats.native import NativeFile, write_native
 from gramlet.paths import FilePath
 
@@ -104,6 +105,9 @@ class SaveLoad:
         """Return what `save` wrote, or what gensim's did. With `mmap="r"`, arrays are read-only."""
         if (file := read_model_file(fname, mmap=mmap == "r" or None)) is None:
             raise InputError(f"{fname} is not a model in any format that gramlet reads")
+        if isinstance(file, GensimFile):
+            pickled = import_module(f"{PACKAGE}.pickled")
+            return cls._adopted(pickled.from_file(file))
         with checking(fname):
             if not (isinstance(file, NativeFile) and _STATE in file.arrays):
                 return cls._from_file(file, fname)
@@ -113,6 +117,10 @@ class SaveLoad:
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 raise DamagedError(f"its attributes are unreadable: {error}") from error
             require(isinstance(found, SaveLoad), "it holds no object")
+        return cls._adopted(found)
+
+    @classmethod
+    def _adopted(cls, found: "SaveLoad") -> "SaveLoad":
         if _stand_in_name(cls) == type(found).__name__:
             found.__class__ = cls  # A user's subclass, perhaps.
         return found

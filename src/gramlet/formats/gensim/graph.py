@@ -18,6 +18,7 @@ _NODE_COST = 16
 _LONGEST_INTEGER = 9
 """In bytes. Longer integers can be chosen so that they all have one hash."""
 _GAP = "\x1f"
+_BYTES = "_codecs.encode", "builtins.bytes"
 
 
 class Graph:
@@ -118,6 +119,14 @@ class Graph:
             return strings
         return [_decoded(data[a : b - 1]) for a, b in zip(offsets, offsets[1:], strict=False)]
 
+    def words(self, nodes: Ids) -> list[str]:
+        """Return keys as text, be they strings, bytes or numbers."""
+        kinds = self.nodes.kinds[nodes]
+        is_encoded = len(nodes) and (kinds == kind.CALL).all() and self.name(nodes[0]) in _BYTES
+        if is_encoded or np.isin(kinds, (kind.TEXT, kind.BYTES)).all():
+            return self.strings(nodes)
+        return list(map(key_text, self.keys(nodes)))
+
     def values(self, nodes: Ids, depth: int = 0) -> list[Any]:
         """Return what `value` would for each node."""
         if len(nodes) > 8:
@@ -172,7 +181,7 @@ class Graph:
                 return _decoded(span)
             return span.tobytes() if what == kind.BYTES else _integer(span.tobytes(), what)
         name = self.name(node) if what == kind.CALL else ""
-        if name in ("_codecs.encode", "builtins.bytes"):
+        if name in _BYTES:
             return self._bytes(node).tobytes()
         if name == "numpy.core.multiarray.scalar":
             dtype, data = (self.child(self.child(node, 1), place) for place in (0, 1))
@@ -264,6 +273,10 @@ def shaped(data: Bytes, dtype: np.dtype[Any], shape: Any, is_fortran: bool = Fal
         return data.view(dtype).reshape(shape, order="F" if is_fortran else "C")
     except ValueError:
         raise DamagedError("an array is garbled") from None
+
+
+def key_text(key: Any) -> str:
+    return key.decode(errors="surrogateescape") if isinstance(key, bytes) else str(key)
 
 
 def _scalar(data: Bytes, dtype: np.dtype[Any]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gramlet.engine.arrays import AnyArray, Bytes
 from gramlet.errors import InputError
+from gramlet.formats.detect import on_disk
 from gramlet.formats.files import DamagedError, checking, map_file, require
 from gramlet.formats.gensim.graph import plain_dtype, shaped
 from gramlet.paths import FilePath, is_url, path_name
@@ -52,10 +53,8 @@ def side_array(model: FilePath, attribute: str, in_place: bool) -> AnyArray:
 def _found(name: str) -> Path | None:
     if not is_url(name):
         return Path(name) if Path(name).is_file() else None
-    from gramlet.formats.cache import local_copy
-
     try:
-        return local_copy(name)
+        return Path(local) if not is_url(local := on_disk(name)) else None
     except FileNotFoundError:
         return None
 

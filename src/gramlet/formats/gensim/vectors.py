@@ -9,7 +9,7 @@ from gramlet.engine.arrays import AnyArray, Ids, Ints
 from gramlet.engine.texts import Texts, pack
 from gramlet.errors import InputError
 from gramlet.formats.files import require
-from gramlet.formats.gensim.graph import NODES
+from gramlet.formats.gensim.graph import NODES, key_text
 from gramlet.formats.gensim.instructions import CALL, TEXT
 from gramlet.formats.gensim.saved import SavedObject
 from gramlet.limits import MAX_DIM, MAX_NGRAM
@@ -70,7 +70,7 @@ class SavedVectors:
             if not (texts.data[1:][texts.data[:-1] == 0xED] >= 0xA0).any():
                 return texts, slice(None)
         used = np.flatnonzero([key is not None for key in self.keys])
-        texts = pack(_key_text(key) for key in self.keys if key is not None)
+        texts = pack(key_text(key) for key in self.keys if key is not None)
         return texts, slice(None) if len(used) == len(self.rows) else used
 
     @cached_property
@@ -155,10 +155,6 @@ class SavedVectors:
         return tree
 
 
-def _key_text(key: Any) -> str:
-    return key.decode(errors="surrogateescape") if isinstance(key, bytes) else str(key)
-
-
 def words_of(saved: SavedObject) -> SavedVectors:
     """Return the word vectors that a file is, or that its model has."""
     return SavedVectors(saved if saved.name.endswith("KeyedVectors") else saved.part("wv"))
@@ -193,7 +189,7 @@ def training_settings(model: SavedObject, counts: Ints) -> dict[str, Any]:
     if share >= 1:  # It is then the count above which words are passed over.
         share *= (3 + 5**0.5) / 2 / max(counts.sum(dtype=float), 1)
     settings = {
-        "epochs": within("epochs", 1, 10_000),
+        "epochs": within("epochs", 1, 1_000_000),
         "learning_rate": within("alpha", 1e-9, 10),
         "window": within("window", 1, 1000),
         "subsample": float(min(share, 1)),
@@ -201,5 +197,5 @@ def training_settings(model: SavedObject, counts: Ints) -> dict[str, Any]:
     }
     if model.number("negative") <= 0 < model.number("hs"):
         return settings | {"loss": "hierarchical"}
-    negatives, power = within("negative", 1, 100), within("ns_exponent", -2.0, 2, default=0.75)
+    negatives, power = within("negative", 1, 10_000), within("ns_exponent", -2.0, 2, default=0.75)
     return settings | {"loss": "sampled", "negatives": negatives, "negative_power": power}

@@ -23,6 +23,8 @@ from gramlet.text.settings import TokenizerConfig
 from gramlet.text.tokenizer import Tokenizer, are_token_lists
 
 if TYPE_CHECKING:
+    from gramlet.formats.gensim import GensimFile
+    from gramlet.text.linked_phrases import Linking
     from gramlet.text.corpus import Corpus
 
 
@@ -37,6 +39,8 @@ class PhraseParameters(NamedTuple):
     tokenizer: Tokenizer
     joiner: PhraseJoiner
     record: Record
+    linking: "Linking | None" = None
+    """Only gensim's phrases can have connector words, or another delimiter than "_"."""
 
 
 def train_and_join(source: Source, settings: PhraseSettings) -> "tuple[PhraseParameters, Corpus]":
@@ -86,10 +90,11 @@ class Phrases(Model[PhraseParameters]):
     @property
     def scores(self) -> dict[str, float]:
         """Each phrase with its score, pass by pass and best first."""
+        delimiter = linking.delimiter if (linking := self.parameters.linking) else "_"
         return {
             name: score
             for pairs in self.parameters.joiner.passes
-            for name, score in zip(pairs.names(), pairs.scores.tolist(), strict=True)
+            for name, score in zip(pairs.names(delimiter), pairs.scores.tolist(), strict=True)
         }
 
     @overload
@@ -105,10 +110,13 @@ class Phrases(Model[PhraseParameters]):
             >>> gramlet.Phrases.train(["New York"] * 10, thresholds=[0.5]).join(["To New York!"])
             ['to new_york !']
         """
-        tokenizer, joiner, _ = self.parameters
+        tokenizer, joiner, _, linking = self.parameters
         gap, joined = chr(tokenizer.rules.gap), []
         for batch in text_batches(texts):
-            prepared = joiner.prepare(tokenizer, batch).strings()  # A gap follows each token.
+            if linking:  # Either way, a gap follows each token.
+                prepared = linking.joined(tokenizer.prepare(batch).strings(), joiner.passes[0])
+            else:
+                prepared = joiner.prepare(tokenizer, batch).strings()
             joined += [
                 text.split(gap)[:-1] if is_list else text[:-1].replace(gap, " ")
                 for text, is_list in zip(prepared, are_token_lists(batch).tolist(), strict=True)
@@ -116,20 +124,25 @@ class Phrases(Model[PhraseParameters]):
         return joined
 
     @staticmethod
-    def _restore(file: NativeFile) -> PhraseParameters:
+    def _restore(file: "NativeFile | GensimFile") -> PhraseParameters:
+        if not isinstance(file, NativeFile) or "delimiter" in file.description:
+            from gramlet.models.words.gensim_phrases import restore
+
+            return PhraseParameters(*restore(file))
         joiner = native_phrases(file)
         require(joiner.passes, "it has no passes")
         return PhraseParameters(file.tokenizer(), joiner, file.record())
 
     def _to_native(self) -> NativeFile:
-        tokenizer, joiner, record = self.parameters
+        tokenizer, joiner, record, linking = self.parameters
         fields = {"tokenizer": asdict(tokenizer), "phrase_passes": len(joiner.passes)}
+        if linking:  # With no passes, a reader that would ignore the rest refuses the file.
+            connectors = sorted(linking.connectors)
+            fields |= {"phrase_passes": 0, "delimiter": linking.delimiter, "connectors": connectors}
         return NativeFile(self._kind, {**fields, "record": record}, phrases_arrays(joiner))
 
     def _facts(self) -> dict[str, Any]:
-        tokenizer, joiner, _ = self.parameters
-        count = sum(len(pairs.scores) for pairs in joiner.passes)
-        return {"tokenizer": tokenizer.name, "phrases": count}
+        return {"tokenizer": self.parameters.tokenizer.name, "phrases": len(self.scores)}
 
     def summary(self) -> str:
         return f"{self._facts()['phrases']:,} phrases"
