@@ -85,7 +85,8 @@ def test_unused_rows_and_a_users_attributes_survive(tmp_path):
     wv.add_vector("up", [0, 1])
     wv.set_vecattr("up", "part", "adverb")
     wv.source, wv.similarity = {"year": 2020}, "hides a method"
-    assert gramlet.load(path := saved(wv, tmp_path / "w.kv")).words == ["up"]
+    path = saved(wv, tmp_path / "w.kv")
+    assert gramlet.load(path).words == ["up"]
     ours = stand_in.KeyedVectors.load(path)
     assert (ours.add_vector("down", [0, -1]), ours.similarity("up", "down")) == (1, -1)
     assert (ours.get_vecattr("up", "part"), ours.source) == ("adverb", {"year": 2020})
@@ -194,7 +195,7 @@ def test_old_word_vectors_equal_gensims(name):
 
 def test_a_model_from_version_3_trains_further():
     model = stand_in.Word2Vec.load(OLD / "model-from-gensim-3.8.0.w2v")
-    before, model.sample = model.wv["t"], 0
+    before, model.sample = model.wv["t"].copy(), 0
     model.train([["t", "e", "s", "t"]], total_examples=1, epochs=5)
     assert (model.min_count, model.seed, model.tree.shape) == (1, 21, (2, 2))
     assert (model.wv["t"] != before).any()

@@ -63,7 +63,9 @@ def own_score(worda_count, wordb_count, bigram_count, len_vocab, min_count, corp
 def test_a_call_is_refused_and_not_made(tmp_path, wv, attribute):
     for call in Call(os.mkdir, str(tmp_path / "made")), Call(steady_hash, ""), os.mkdir:
         setattr(wv, attribute, [call])
-        assert_refused(saved(wv, tmp_path / "w.kv"), r"names \S+(mkdir|steady_hash).*nothing was run")
+        assert_refused(
+            saved(wv, tmp_path / "w.kv"), r"names \S+(mkdir|steady_hash).*nothing was run"
+        )
     assert not (tmp_path / "made").exists()
 
 
@@ -75,7 +77,9 @@ def test_a_name_is_refused_and_not_imported_even_if_nothing_keeps_it(tmp_path, w
 
 
 def test_a_users_callbacks_and_hash_are_left_out_with_a_warning(tmp_path, caplog):
-    model = theirs.FastText(stories()[:9], bucket=9, callbacks=[Log()], hashfxn=steady_hash, **SMALL)
+    model = theirs.FastText(
+        stories()[:9], bucket=9, callbacks=[Log()], hashfxn=steady_hash, **SMALL
+    )
     assert gramlet.load(saved(model, tmp_path / "f.model")).words == model.wv.index_to_key
     assert f"left out {__name__}.Log" in caplog.text
     model.note = model.callbacks[0]
@@ -129,7 +133,9 @@ def test_a_cut_or_missing_file_is_named(tmp_path, wv, name):
 
 def test_a_file_cannot_choose_its_side_files(tmp_path, wv):
     data = saved(wv, path := tmp_path / "w.kv", sep_limit=1).read_bytes()
-    path.write_bytes(data.replace(b"vectors\x94", b"/../../\x94").replace(b"keyed/../../", b"keyedvectors"))
+    path.write_bytes(
+        data.replace(b"vectors\x94", b"/../../\x94").replace(b"keyed/../../", b"keyedvectors")
+    )
     assert_refused(path, "names the side file '/../../'")
 
 

@@ -72,7 +72,9 @@ def checked_tree(vectors: SavedVectors) -> Ids:
     return grafted(tree, counts[len(tree) + 1 :]) if len(counts) > len(tree) + 1 else tree
 
 
-def end_of_line_vector(vectors: SavedVectors, own_row: AnyArray, subword_rows: AnyArray) -> AnyArray:
+def end_of_line_vector(
+    vectors: SavedVectors, own_row: AnyArray, subword_rows: AnyArray
+) -> AnyArray:
     """Return the vector of `END_OF_LINE`, to which gensim gives subwords, unlike fastText."""
     (subwords, buckets), word = vectors.subwords(), f"<{END_OF_LINE}>"
     shortest, longest = subwords or (1, 0)

@@ -27,7 +27,10 @@ class Linking:
             out.append(token)
             if token in self.connectors:
                 continue
-            if first is None or (out[first], self.delimiter.join(out[first + 1 :])) not in self._known:
+            if (
+                first is None
+                or (out[first], self.delimiter.join(out[first + 1 :])) not in self._known
+            ):
                 first = len(out) - 1
             else:
                 out[first:], first = [self.delimiter.join(out[first:])], None

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,7 @@ class Graph:
         if len(strings := _decoded(data).split(_GAP)) == len(offsets):
             strings.pop()
             return strings
-        return [_decoded(data[a : b - 1]) for a, b in zip(offsets, offsets[1:], strict=False)]
+        return [_decoded(data[a : b - 1]) for a, b in pairwise(offsets.tolist())]
 
     def words(self, nodes: Ids) -> list[str]:
         """Return keys as text, be they strings, bytes or numbers."""

@@ -35,6 +35,7 @@ from gramlet.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from gramlet.formats.gensim import GensimFile
     from gramlet.models.documents.inference import Inferrer
     from gramlet.models.words.model import WordVectors
 
@@ -53,7 +54,6 @@ class DocumentVectors(KeyedModel[DocumentParameters]):
     """
 
     _kind, _noun, _key_noun = KIND, "document vectors", "document"
-    _restore = staticmethod(restore)
 
     @classmethod
     @takes_settings
@@ -213,6 +213,14 @@ class DocumentVectors(KeyedModel[DocumentParameters]):
         rows = list(map(self._row, [documents] if one else documents))
         found = self._search.nearest(self._vectors[rows], k, [[row] for row in rows])
         return found[0] if one else found
+
+    @staticmethod
+    def _restore(file: "NativeFile | GensimFile") -> DocumentParameters:
+        if isinstance(file, NativeFile):
+            return restore(file)
+        from gramlet.models.documents import from_gensim
+
+        return from_gensim.restore(file.saved)
 
     def _to_native(self) -> NativeFile:
         return to_native(self.parameters)

@@ -13,7 +13,9 @@ from gramlet.text.phrases import PhraseJoiner, PhrasePairs
 from gramlet.text.tokenizer import Tokenizer
 
 
-def restore(file: GensimFile | NativeFile) -> tuple[Tokenizer, PhraseJoiner, Record, Linking | None]:
+def restore(
+    file: GensimFile | NativeFile,
+) -> tuple[Tokenizer, PhraseJoiner, Record, Linking | None]:
     if isinstance(file, NativeFile):
         one_pass = replace(file, description={"phrase_passes": 1})
         connectors = frozenset(map(str, file.value("connectors", list)))

@@ -24,8 +24,8 @@ from gramlet.text.tokenizer import Tokenizer, are_token_lists
 
 if TYPE_CHECKING:
     from gramlet.formats.gensim import GensimFile
-    from gramlet.text.linked_phrases import Linking
     from gramlet.text.corpus import Corpus
+    from gramlet.text.linked_phrases import Linking
 
 
 @dataclass(frozen=True, kw_only=True)
