@@ -112,7 +112,13 @@ def _compare(cases: list[_Case], rounds: int) -> None:
         job = kind, corpus, json.dumps(settings | {"workers": THREADS})
         files = SCRATCH / "a.w2v", SCRATCH / "b.w2v"
         commands = (
-            [sys.executable, PROGRAMS / "gensim_script.py", "gramlet.compat.gensim", *job, files[0]],
+            [
+                sys.executable,
+                PROGRAMS / "gensim_script.py",
+                "gramlet.compat.gensim",
+                *job,
+                files[0],
+            ],
             peer("gensim_script", "gensim", *job, files[1]),
         )
         times = [[run(command).json()[0] for command in commands] for _ in range(rounds)]

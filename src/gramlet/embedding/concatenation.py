@@ -25,6 +25,7 @@ def decide_joined(
     start: Number,
     stop: Number,
     vectors: Floats,
+    sink: Floats,
     inputs: Ints,
     rate: Number,
     shared_rate: Number,
@@ -68,5 +69,6 @@ def decide_joined(
                     moved = multiply_add(splat(error), output, moved)
                     if shared_rate:
                         store(outputs, at, multiply_add(splat(error), x, output))
-                store(vectors, inputs[place] * width + column, multiply_add(multiplier, moved, x))
+                at = inputs[place] * width + column
+                store(sink, at, multiply_add(multiplier, moved, load(sink, at)))
     return total(losses)

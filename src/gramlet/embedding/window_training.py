@@ -13,7 +13,9 @@ from gramlet.embedding.features import Entries, Features, spell_out
 from gramlet.embedding.huffman import NO_TREE, huffman_tree
 from gramlet.embedding.window_settings import USUAL_RATE, WindowConfig
 from gramlet.embedding.windows import (
+    CONCATENATED,
     LAST_RATE,
+    NULL_WORD,
     ONE_EACH,
     PASSAGE_TOKENS,
     TokenStream,
@@ -166,7 +168,9 @@ def new_state(
     weights[: offsets[-1]] = np.repeat(1 / np.maximum(masses, 1), np.diff(offsets))
     words, shares = Entries(rows, weights, offsets), np.ones(len(masses), np.float32)
     ones = np.ones(max(int(masses.max()), table.shape[1]), np.float32)
-    return WindowState(table, words, outputs, documents, sampler, window, pooling, ones, shares)
+    state = WindowState(table, words, outputs, documents, sampler, window, pooling, ones, shares)
+    null_word = int(features.words.ids([NULL_WORD])[0]) if pooling == CONCATENATED else -1
+    return state._replace(null_word=null_word)
 
 
 def word_sampler(counts: Ints, config: WindowConfig, tree: Ids | None = None) -> TargetSampler:
@@ -212,7 +216,8 @@ def train_rounds(
     ray: ClusterSteps | None = None,
 ) -> Iterator[Position]:
     """Do `any_rounds`, but raise in place of the last if there was nothing to learn from."""
-    for position in any_rounds(state, stream, config, advance, 0, resumed, ray):
+    schedule = partial(_parabola, config.learning_rate)
+    for position in any_rounds(state, stream, config, advance, schedule, resumed, ray):
         # In a tiny corpus, subsampling can leave nothing of one epoch by chance.
         is_last = position.rounds == config.epochs * rounds_each_epoch(stream)
         if is_last and not any(position.predictions):
@@ -228,11 +233,14 @@ def any_rounds(
     stream: TokenStream,
     config: WindowConfig,
     advance: Advance,
-    last_rate: float,
+    schedule: Rate,
     resumed: Position | None = None,
     ray: ClusterSteps | None = None,
 ) -> Iterator[Position]:
-    """Train in place, and yield after each round. A round's random numbers depend on it alone."""
+    """Train in place, and yield after each round. A round's random numbers depend on it alone.
+
+    `schedule` gives the learning rate when a share of all the rounds is done.
+    """
     done, losses, predictions = resumed or Position(0, [], [])
     parts, train = rounds_each_epoch(stream), ray.train_round if ray else train_round
     passages = np.flatnonzero(np.diff(stream.bounds))
@@ -243,7 +251,7 @@ def any_rounds(
         order = shuffled(passages, size, np.random.default_rng([config.seed, epoch]))
         order = np.array_split(order, parts)[part]
         generator = np.random.default_rng([config.seed, epoch, part + 1])
-        rate = partial(falling_rate, config.learning_rate, last_rate, number, config.epochs * parts)
+        rate = partial(_rate_in_round, schedule, number, config.epochs * parts)
 
         loss, count = train(state, stream, order, rate, config.threads, generator, advance)
         # An untrained model's loss is under 1 for each decision, so ten times that is divergence.
@@ -256,12 +264,13 @@ def any_rounds(
         yield Position(number + 1, losses, predictions)
 
 
-def falling_rate(start: float, end: float, number: int, rounds: int, done: float) -> float:
-    """Return the learning rate when a share of a round is `done`.
+def _rate_in_round(schedule: Rate, number: int, rounds: int, done: float) -> float:
+    return schedule((number + done) / rounds)
 
-    It falls along a parabola. A straight line, as in word2vec, learns less at the usual rates.
-    """
-    return float(end + (start - end) * max(1 - ((number + done) / rounds) ** 2, LAST_RATE))
+
+def _parabola(start: float, done: float) -> float:
+    """A rate that falls in a straight line, as word2vec's does, learns less from text."""
+    return float(start * max(1 - done**2, LAST_RATE))
 
 
 def train_round(

@@ -43,6 +43,9 @@ SEPARATE, MEAN, SUM, CONCATENATED = range(4)
 PASSAGE_TOKENS = 10_000
 """A window does not reach across passages, into which longer lines are cut."""
 
+NULL_WORD = "\0"
+"""gensim's models join a trained word of this name where a window passes the end of a text."""
+
 LAST_RATE = 1e-4
 """The share of the learning rate that is left at the end."""
 
@@ -86,6 +89,7 @@ class WindowState(NamedTuple):
     rows are slow to fetch, so `_SHARING_TOKENS` tokens in a row share their negatives.
     """
     most_owners: int = 1  # of any one passage
+    null_word: int = -1  # the row of `NULL_WORD`, if it is to fill the gaps of `CONCATENATED`
     reach: int = 0
     """Each token's radius is drawn up to this, if it is not 0, and is then cut to `window`."""
 
@@ -104,7 +108,7 @@ class PrivateRows(NamedTuple):
 
 
 class WindowWorkspace(NamedTuple):
-    """One thread's scratch memory. `ring` holds the window's words, and then the documents."""
+    """One thread's scratch memory. `ring` holds the window's words, the documents and the null word."""
 
     kept: Ids  # the passage's words that subsampling left
     word_slots: int  # a power of two
@@ -130,7 +134,7 @@ def new_workspace(
 ) -> WindowWorkspace:
     """Inference seeds the random numbers itself, and needs no `generator`."""
     word_slots, width = 1 << (2 * state.window).bit_length(), state.table.shape[1]
-    slots, words = word_slots + state.most_owners, shared_outputs(state)
+    slots, words = word_slots + state.most_owners + 1, shared_outputs(state)
     rows = (len(state.outputs) - words) // threads
     originals = aligned_zeros(rows, state.outputs.shape[1])
     return WindowWorkspace(
@@ -231,6 +235,9 @@ def _train_passage(
     for place in range(len(owners)):
         assign(vectors[place], state.documents[owners[place]])
         assign(copies[place], vectors[place])
+    if state.null_word >= 0:
+        assign(vectors[-1], state.table[state.null_word])
+        assign(copies[-1], vectors[-1])
 
     loss, predictions, room = 0.0, 0, len(decisions.rows) // _LISTS
     run_start = random[0]
@@ -270,6 +277,9 @@ def _train_passage(
     for place in range(len(owners)):
         add_scaled(vectors[place], np.float32(-1), copies[place])
         add_scaled(state.documents[owners[place]], np.float32(1), vectors[place])
+    if state.null_word >= 0 and shared_rate:
+        add_scaled(vectors[-1], np.float32(-1), copies[-1])
+        add_scaled(state.table[state.null_word], np.float32(1), vectors[-1])
     return loss, predictions
 
 
@@ -351,8 +361,9 @@ def _list_inputs(
     for place in range(documents):
         workspace.inputs[1 + place] = workspace.word_slots + place
     end = 1 + documents
+    gap = len(workspace.ring) - 1 if state.null_word >= 0 and fixed else -1
     for other in range(first, last + 1):
-        workspace.inputs[np.uint64(end)] = _slot(workspace, other) if low <= other <= high else -1
+        workspace.inputs[np.uint64(end)] = _slot(workspace, other) if low <= other <= high else gap
         end += other != at
     return end - 1
 
@@ -368,11 +379,11 @@ def _predict(
     shared_rate: Number,
 ) -> Number:
     ring, width, decisions = workspace.ring, workspace.ring.shape[1], workspace.decisions
-    if state.pooling == CONCATENATED:
-        rates = rate, shared_rate, np.float32(_DOCUMENT_RATE_MULTIPLIER if state.fast_concat else 1)
-        return decide_joined(state.outputs, decisions, start, stop, ring, inputs, *rates)
     pooled, gradient = workspace.pooled[0], workspace.gradient[0]
-    share, separate = np.float32(1) / np.float32(len(inputs)), state.pooling == SEPARATE
+    share, separate = (
+        np.float32(1) / np.float32(len(inputs)),
+        state.pooling in (SEPARATE, CONCATENATED),
+    )
     if not separate:
         clear(gradient)
         for column in range(0, width, LANES):
@@ -386,7 +397,13 @@ def _predict(
         if separate
         else (workspace.pooled, workspace.gradient, workspace.inputs[:1])
     )
-    loss = decide(state.outputs, decisions, start, stop, source, sink, rows, rate, shared_rate)
+    outputs = state.outputs
+    # One input alone gains nothing from the dense product of `decide`, which costs more to set up.
+    if state.pooling == CONCATENATED or (len(rows) == 1 and shared_rate):
+        rates = rate, shared_rate, np.float32(_DOCUMENT_RATE_MULTIPLIER if state.fast_concat else 1)
+        loss = decide_joined(outputs, decisions, start, stop, source, sink, rows, *rates)
+    else:
+        loss = decide(outputs, decisions, start, stop, source, sink, rows, rate, shared_rate)
 
     # As in word2vec, the pooled vector moves by the gradient, however it was made.
     if not separate:

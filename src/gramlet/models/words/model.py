@@ -48,6 +48,7 @@ Word = str | int
 Words = Word | Iterable[Word]
 
 _BYTES_A_WORD = 6
+_copied = np.array  # For one vector this is quicker than `.copy()`, and than finding it in `np`.
 
 
 class WordVectors(KeyedModel[WordParameters]):
@@ -195,10 +196,17 @@ class WordVectors(KeyedModel[WordParameters]):
     def _embedder(self) -> WordEmbedder:
         return WordEmbedder(self.parameters)
 
+    @cached_property
+    def _at_hand(self) -> tuple[dict[str, int], Any]:
+        """The words whose vectors need no composing, and those. One attribute is quicker to get."""
+        return (self._rows, self._vectors) if self.parameters.rows_are_vectors else ({}, None)
+
     def __contains__(self, word: object) -> bool:
         """Return whether `word`, as it is or as the tokenizer spells it, is in the vocabulary."""
         if word in self._rows:
             return True
+        if type(word) is str and word.islower() and word.isalnum() and word.isascii():
+            return False  # No tokenizer spells such a word in another way.
         if type(word) is not str or self._takes_tokens or not word.isascii():
             if not isinstance(word, str | int | np.integer):
                 return False
@@ -209,9 +217,9 @@ class WordVectors(KeyedModel[WordParameters]):
         """Return a word's vector: from its subwords if it is unknown, or else `KeyError`."""
         if type(word) is not str:
             word = _word_text(word)
-        if self.parameters.rows_are_vectors and (number := self._rows.get(word)) is not None:
-            vector: Floats = self._vectors[number].copy()
-            return vector
+        rows, vectors = self._at_hand
+        if (number := rows.get(word)) is not None:
+            return _copied(vectors[number])
         query = word if word.isascii() and not self._takes_tokens else self._query(word)
         number, vector = self._embedder.one(query, WORD, self._known())
         if number < 0 and not np.count_nonzero(vector):

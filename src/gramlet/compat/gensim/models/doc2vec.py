@@ -1,11 +1,12 @@
 """gensim's `Doc2Vec`, and the tagged documents that it reads."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramlet.compat.gensim.models.key_table import KEY_TYPES, Array, Key, unit
+from gramlet.compat.gensim.models.key_table import KEY_TYPES, Array, Key, random_rows, unit
 from gramlet.compat.gensim.models.keyedvectors import KeyedVectors
 from gramlet.compat.gensim.models.loop import Trained
 from gramlet.compat.gensim.models.numbering import ReadCorpus
@@ -173,20 +174,24 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> Array:
-        """Return a vector for a list of tokens: always the same, or zeros if none is known."""
+        """Return a vector for a list of tokens: always the same, and random if none is known."""
         if isinstance(doc_words, str):
             raise TypeError("infer_vector takes a list of tokens, not one string")
         alpha, epochs = alpha or self.alpha, epochs or self.epochs
         check_number("alpha", alpha, 1e-30, 10)
         check_number("epochs", epochs, 1, 1_000_000, whole=True)
         rows, inferrer = self.wv.key_to_index, self._inferrer()
-        ids = np.array([rows[word] for word in doc_words if word in rows], np.int32)
+        words = list(doc_words)
+        ids = np.array([rows[word] for word in words if word in rows], np.int32)
         if ids.view(np.uint32).max(initial=0) >= len(self.wv):
             raise InputError("wv.key_to_index has words that are not in wv.index_to_key")
         # The last epoch itself has the rate `min_alpha`.
         fall = (1 - (min_alpha or self.min_alpha) / alpha) * epochs / max(epochs - 1, 1)
         vector: Array = inferrer.fit(ids, np.array([0, len(ids)]), epochs, alpha, fall)[0]
-        return vector
+        if vector.any():
+            return vector
+        # Scripts divide by its length, which in gensim is never zero.
+        return random_rows(None, 1, len(vector), zlib.crc32(ascii(words).encode()))[0]
 
     def _inferrer(self) -> Inferrer:
         sources = [self.wv._vectors, self.tree, self.sample, self.window, self.ns_exponent]

@@ -13,7 +13,7 @@ from gramlet.compat.gensim.models.key_table import Array
 from gramlet.compat.gensim.models.numbering import ReadCorpus
 from gramlet.embedding import window_training as training
 from gramlet.embedding.features import Features
-from gramlet.embedding.windows import CONCATENATED, PASSAGE_TOKENS, WindowState
+from gramlet.embedding.windows import CONCATENATED, LAST_RATE, PASSAGE_TOKENS, WindowState
 from gramlet.engine.arrays import Floats, Ints, aligned_zeros
 from gramlet.engine.progress import progress
 from gramlet.engine.simd import padded
@@ -105,12 +105,17 @@ class Loop:
             state.update_shares[np.resize(locks, words) == 0] = 0
         return state._replace(reach=model._reach())
 
+    def _rate(self, done: float) -> float:
+        """It falls in a straight line, as gensim's does. A callback may move either end."""
+        start, end = self._model.alpha, self._model.min_alpha
+        return float(max(start + (end - start) * done, start * LAST_RATE))
+
     def run(self, callbacks: Sequence[Any]) -> int:
         """Train for the model's epochs. Return how many tokens subsampling leaves, on average."""
         model, config, stream = self._model, self._config, self._stream
         parts, predictions = training.rounds_each_epoch(stream), 0
         with progress("Training", config.epochs * len(stream.ids)) as advance:
-            rounds = training.any_rounds(self._state, stream, config, advance, model.min_alpha)
+            rounds = training.any_rounds(self._state, stream, config, advance, self._rate)
             for epoch in range(1, config.epochs + 1):
                 for callback in callbacks:
                     callback.on_epoch_begin(model)
@@ -120,8 +125,7 @@ class Loop:
                 predictions += position.predictions[-1]
                 if model.compute_loss:
                     model.running_training_loss += position.losses[-1]
-                rate = training.falling_rate(model.alpha, model.min_alpha, epoch, config.epochs, 0)
-                model.min_alpha_yet_reached = rate
+                model.min_alpha_yet_reached = self._rate(epoch / config.epochs)
                 if callbacks or epoch == config.epochs:
                     for copy in self._copies:
                         copy.write()

@@ -15,13 +15,12 @@ from gramlet.compat.gensim.saving import SaveLoad
 from gramlet.compat.gensim.utils import keep_vocab_item
 from gramlet.embedding.huffman import grafted, huffman_tree
 from gramlet.embedding.window_training import keeping_chances
+from gramlet.embedding.windows import NULL_WORD
 from gramlet.engine.arrays import Ids, Ints
 from gramlet.paths import FilePath
 
 TrimRule = Callable[[Any, int, int], int | None] | None
 """Given a word, its count and `min_count`, it returns one of the `RULE_` constants in `utils`."""
-
-NULL_WORD = "\0"
 
 
 class VocabularyOwner(SaveLoad):

@@ -142,6 +142,8 @@ class Word2Vec(VocabularyOwner):
         callbacks: Sequence[Any] = (),
     ) -> Any:
         """Train on a corpus. Return how many tokens were trained on, and how many were read."""
+        started = time.perf_counter()
+        corpus = self._read(corpus_iterable, corpus_file, epochs or 1)
         if not self.hs and not self.negative:
             raise InputError("with hs=0 and negative=0 there is no loss to train; raise either")
         if not len(self.wv) or not len(self.wv.vectors):
@@ -153,7 +155,6 @@ class Word2Vec(VocabularyOwner):
         self.alpha, self.min_alpha = start_alpha or self.alpha, end_alpha or self.min_alpha
         self.epochs, self.compute_loss, self.running_training_loss = epochs, compute_loss, 0.0
         self._check_settings()
-        corpus, started = self._read(corpus_iterable, corpus_file, epochs), time.perf_counter()
         tokens = len(corpus.words.ids)
         for told, found in (total_examples, corpus.size), (total_words, tokens):
             if told and told != found:
