@@ -40,6 +40,7 @@ _COMMANDS = {
     "report": "report",
     "compare-smoothing": "smoothing",
     "tune": "train",
+    "distill": "distill",
     "phrases": "vectors",
     "triples": "graph_training",
     "compress": "files",
