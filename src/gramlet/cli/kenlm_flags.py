@@ -21,7 +21,6 @@ LEVELS = {
     "1": ["sentence", "summary"],
     "2": ["word", "sentence", "summary"],
 }
-NO_TRIES = "gramlet reads tries but writes only probing files (gramlet compress makes small ones)"
 
 _UNITS = "BKMGTPEZY"
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:E[+-]?\d{1,2})?"
@@ -163,8 +162,8 @@ def lmplz() -> _Parser:
 
 
 def build_binary() -> _Parser:
-    parser = _Parser("build_binary", "Turn an ARPA file into a probing file that KenLM loads.")
-    parser.usage = "%(prog)s [flags] [probing] INPUT [OUTPUT]"
+    parser = _Parser("build_binary", "Turn an ARPA file into a binary file that KenLM loads.")
+    parser.usage = "%(prog)s [flags] [probing|trie] INPUT [OUTPUT]"
     add, switch = parser.add_argument, parser.switch
     add("files", nargs="+", metavar="FILE", help="without an OUTPUT, its size is estimated")
     add(
@@ -186,10 +185,30 @@ def build_binary() -> _Parser:
         metavar="X",
         help="buckets for each n-gram, above 1 (default: 1.5)",
     )
+    add(
+        "-q",
+        dest="prob_bits",
+        type=int,
+        metavar="N",
+        help="quantise a trie's probabilities to N bits, 1 to 25",
+    )
+    add(
+        "-b",
+        dest="backoff_bits",
+        type=int,
+        metavar="N",
+        help="and its back-offs to N, 2 to 25 (default: as -q)",
+    )
+    add(
+        "-a",
+        dest="array_bits",
+        type=int,
+        metavar="N",
+        help="move up to N bits of a trie's pointers to arrays; 255 gives the smallest file",
+    )
     # KenLM needs no temporary files to build a probing file, so it does not look for the folder.
     add("-T", "-t", type=partial(_use_folder, needed=False), metavar="PATH", help=_TEMPORARY)
-    parser.needless("-w", "-S", "-m", "-a")
-    parser.refuse("-q", "-b", because=f"it needs a trie: {NO_TRIES}")
+    parser.needless("-w", "-S", "-m")
     parser.refuse("-r", because="gramlet writes no rest costs; leave it out")
     return parser
 

@@ -12,7 +12,7 @@ from gramlet.text.settings import TokenizerName
 ModelPath = Annotated[str, Option("A model file or URL, ours or another program's.")]
 Output = Annotated[str, Option("The model to write. Its extension picks the format.", short="-o")]
 LanguageOutput = Annotated[
-    str, Option("The model to write: .gramlet, .arpa[.gz] or .klm.", short="-o")
+    str, Option("The model to write: .gramlet, .arpa[.gz], .klm or .trie.", short="-o")
 ]
 Json = Annotated[bool, Option("Print JSON.")]
 Threads = Annotated[int | None, Option("Default: $GRAMLET_THREADS, or all cores.")]

@@ -5,11 +5,12 @@ stay in the file as bytes; the pointers inside them are checked as they are foll
 """
 
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gramlet.engine.arrays import Bytes, Ids, Ints, Number, Words64, offsets_of
+from gramlet.engine.arrays import Bytes, Ids, Ids2d, Ints, Number, Words64, offsets_of
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import load_word
 from gramlet.engine.texts import Texts
@@ -27,9 +28,12 @@ STRUCTURES = (
     *("trie", "quantized trie", "array trie", "quantized array trie"),
 )
 
+MOST_CODE_BITS = 25
+
 _MURMUR = np.uint64(0xC6A4A7935BD1E995)
 _KEY_FACTOR, _WORD_FACTOR = np.uint64(8978948897894561157), np.uint64(17894857484156487943)
 _MOST_GUESSES = 100  # Hashes are evenly spread, so a search of a sound file takes about five.
+_MOST_BOOKMARKS = 1 << 16  # This many take two milliseconds to find when a file is opened.
 _WORD_RECORD = np.dtype([("hash", "<u8"), ("id", "<u4")])
 
 
@@ -42,10 +46,28 @@ class ProbingTables(NamedTuple):
     widths: Ints  # bytes in a record: its key, probability, back-off and perhaps rest cost
 
 
+class TrieLayout(NamedTuple):
+    """The choices of `build_binary`'s flags -q, -b and -a."""
+
+    code_bits: tuple[int, int] | None = None
+    """The bits of a quantised probability and of a back-off. None keeps the values exact."""
+    array_bits: int | None = None
+    """The most high bits of a pointer that may move from its record to an array (Bhiksha's)."""
+
+    @property
+    def structure(self) -> int:
+        """Its place in `STRUCTURES`."""
+        return 2 + (self.code_bits is not None) + 2 * (self.array_bits is not None)
+
+
 class PackedTrie(NamedTuple):
-    """Bit-packed records of (word, back-off and probability, first child), for each order."""
+    """Bit-packed records of (word, back-off and probability, first child), for each order.
+
+    `data` is the part of a file between the words' hashes and their spellings.
+    """
 
     data: Bytes
+    structure: int
     counts: Ints
     starts: Ints
     word_bits: int
@@ -53,8 +75,17 @@ class PackedTrie(NamedTuple):
     backoff_bits: int
     pointer_bits: Ints
     code_starts: Ints  # where the values that codes stand for are; 0 if there are no codes
-    high_starts: Ints  # where the arrays that give pointers' high bits are
+    # Entry j of a level's array is the first record whose pointer has high bits of j or more.
+    high_starts: Ints
     high_counts: Ints
+    # No file holds these: the high bits of every record whose number is a multiple of 2**shift.
+    bookmarks: Ids2d = np.zeros((0, 0), np.int32)
+    shift: int = 0
+
+    def highs(self, level: int) -> Ints:
+        return array_at(
+            self.data, int(self.high_starts[level]), "<i8", int(self.high_counts[level])
+        )
 
 
 class KenlmFile(NamedTuple):
@@ -100,8 +131,10 @@ def read(data: Bytes, path: FilePath) -> KenlmFile:
     if structure < 2:
         hashes, ids, tables = _probing(blocks, counts, spread, rest_costs=structure == 1)
     else:
-        hashes, ids, tables = _trie(blocks, counts, structure % 2 == 1, structure >= 4)
-    words = _words(data[blocks.end :], len(ids) + 1) if listed else None
+        hashes, ids = _sorted_vocabulary(blocks, counts[0])
+        tables = read_trie(data[blocks.end :], counts, structure)
+        blocks.take(len(tables.data))
+    words = read_words(data[blocks.end :], len(ids) + 1) if listed else None
     return KenlmFile(STRUCTURES[structure], counts, tables, hashes, ids, words)
 
 
@@ -138,41 +171,66 @@ def _probing(
     return records["hash"].copy(), records["id"].astype(np.int32), tables
 
 
-def _trie(
-    blocks: _Blocks, counts: list[int], quantized: bool, arrays: bool
-) -> tuple[Words64, Ids, PackedTrie]:
-    data, order = blocks.data, len(counts)
-    vocabulary = array_at(data, blocks.take(8 + 8 * counts[0]), "<u8", counts[0])
-    require(vocabulary[0] < counts[0], "its vocabulary is garbled")
-    hashes = vocabulary[1 : 1 + int(vocabulary[0])].copy()
+def lay_out(counts: Sequence[int], layout: TrieLayout) -> tuple[PackedTrie, int]:
+    """Return where everything goes in a trie, which has no `data` yet, and its size in bytes."""
+    order, end = len(counts), 0
     starts, pointer_bits, code_starts, high_starts, high_counts = np.zeros((5, order), np.int64)
-    word_bits, prob_bits, backoff_bits = counts[0].bit_length(), 31, 32
-    if quantized:
-        version, prob_bits, backoff_bits = array_at(data, blocks.take(8), np.uint8, 3).tolist()
-        require(version == 2 and max(prob_bits, backoff_bits) <= 25, "its codes are garbled")
+    word_bits, (prob_bits, backoff_bits) = counts[0].bit_length(), layout.code_bits or (31, 32)
+    if layout.code_bits:
+        end = 8
         for level in range(1, order):
-            codes = 2**prob_bits + 2**backoff_bits * (level < order - 1)
-            code_starts[level] = blocks.take(4 * codes)
-    starts[0] = blocks.take(16 * (counts[0] + 2))
-    most_removed = int(array_at(data, blocks.end, np.uint8, 2)[1]) if arrays else 0
+            code_starts[level] = end
+            end += 4 * (2**prob_bits + 2**backoff_bits * (level < order - 1))
+    starts[0] = end
+    end += 16 * (counts[0] + 2)
     for level in range(1, order):
         bits = word_bits + prob_bits
         if level < order - 1:
-            inline_bits = _inline_bits(counts[level], counts[level + 1], most_removed)
+            inline_bits = _inline_bits(counts[level], counts[level + 1], layout.array_bits or 0)
             pointer_bits[level] = inline_bits
             bits += backoff_bits + inline_bits
-            if arrays:
+            if layout.array_bits is not None:
                 high_counts[level] = highs = (counts[level + 1] >> inline_bits) + 1
-                high_starts[level] = -(-blocks.take(8 * highs + 15) // 8) * 8 + 8
-        starts[level] = blocks.take(-(-(counts[level] + 1) * bits // 8) + 8)
+                high_starts[level] = -(-end // 8) * 8 + 8
+                end += 8 * highs + 15
+        starts[level] = end
+        end += -(-(counts[level] + 1) * bits // 8) + 8
+    outline = np.zeros(0, np.uint8), layout.structure, np.array(counts, np.int64), starts
     widths = word_bits, prob_bits, backoff_bits, pointer_bits
-    trie = PackedTrie(
-        data, np.array(counts, np.int64), starts, *widths, code_starts, high_starts, high_counts
-    )
+    return PackedTrie(*outline, *widths, code_starts, high_starts, high_counts), end
+
+
+def read_trie(data: Bytes, counts: Sequence[int], structure: int) -> PackedTrie:
+    """Return the trie at the start of `data`, having checked that all its blocks lie inside."""
+    layout = TrieLayout()
+    if structure % 2:
+        version, *bits = array_at(data, 0, np.uint8, 3).tolist()
+        require(version == 2 and max(bits) <= MOST_CODE_BITS, "its codes are garbled")
+        layout = TrieLayout((bits[0], bits[1]))
+    if structure >= 4:  # The first array, which follows the unigrams, has the limit for them all.
+        first_array = int(lay_out(counts, layout)[0].starts[1])
+        layout = layout._replace(array_bits=int(array_at(data, first_array, np.uint8, 2)[1]))
+    trie, size = lay_out(counts, layout)
+    trie = trie._replace(data=array_at(data, 0, np.uint8, size))
+    if not trie.high_counts.any():
+        return trie
+    records = max(counts[1:-1])
+    shift = (records // min(int(trie.high_counts.max()), _MOST_BOOKMARKS)).bit_length()
+    bookmarks = np.zeros((len(counts), (records >> shift) + 2), np.int32)
+    marked = np.arange(bookmarks.shape[1], dtype=np.int64) << shift
+    for level in range(1, len(counts) - 1):
+        bookmarks[level] = trie.highs(level)[1:].searchsorted(marked, "right")
+    return trie._replace(bookmarks=bookmarks, shift=shift)
+
+
+def _sorted_vocabulary(blocks: _Blocks, size: int) -> tuple[Words64, Ids]:
+    vocabulary = array_at(blocks.data, blocks.take(8 + 8 * size), "<u8", size)
+    require(vocabulary[0] < size, "its vocabulary is garbled")
+    hashes = vocabulary[1 : 1 + int(vocabulary[0])].copy()
     ids = np.arange(1, len(hashes) + 1, dtype=np.int32)
     for place in np.flatnonzero(hashes[1:] == hashes[:-1]).tolist():
         ids[place : place + 2] = 1 + _place_found(hashes, place)
-    return hashes, ids, trie
+    return hashes, ids
 
 
 def _place_found(hashes: Words64, place: int) -> int:
@@ -202,11 +260,12 @@ def _inline_bits(records: int, targets: int, most_removed: int) -> int:
     return min(choices, key=lambda bits: 64 * (targets >> bits) + bits * (records + 1))
 
 
-def _words(data: Bytes, count: int) -> Texts:
-    ends = np.flatnonzero(data == 0)
-    whole = len(ends) == count and data[-1] == 0 and data[:6].tobytes() == b"<unk>\0"
+def read_words(data: Bytes, count: int, ending: int = 0) -> Texts:
+    """Return `count` words, of which the first is `<unk>`. Each is followed by the byte `ending`."""
+    ends = np.flatnonzero(data == ending)
+    whole = len(ends) == count and data[-1] == ending and data[: ends[0]].tobytes() == b"<unk>"
     require(whole, "its list of words is incomplete")
-    return Texts(data[data != 0], offsets_of(np.diff(ends, prepend=-1) - 1))
+    return Texts(data[data != ending], offsets_of(np.diff(ends, prepend=-1) - 1))
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Writing KenLM's probing files."""
+"""Writing KenLM's files: probing tables, and a trie that has already been packed."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gramlet.engine.arrays import Floats, Hashes, Hashes2d, Ids, Number, Words64
+from gramlet.engine.arrays import Bytes, Floats, Hashes, Hashes2d, Ids, Number, Words64
 from gramlet.engine.budget import Budget
 from gramlet.engine.kernels import kernel
 from gramlet.engine.simd import LANES, load_word, prefetch, store_word
@@ -14,7 +14,7 @@ from gramlet.engine.texts import Texts
 from gramlet.engine.threads import Workers, spans
 from gramlet.errors import InputError
 from gramlet.formats.files import replacing
-from gramlet.formats.kenlm import HEADER, MAGIC, bucket_count, longer_key, word_hash
+from gramlet.formats.kenlm import HEADER, MAGIC, PackedTrie, bucket_count, longer_key, word_hash
 from gramlet.paths import FilePath
 
 _PIECE = 1 << 20
@@ -31,16 +31,24 @@ class ProbingLevel(NamedTuple):
     """Empty for the highest order."""
 
 
-class ProbingLayout(NamedTuple):
+class FileOptions(NamedTuple):
     spread: float = 1.5
-    """Buckets for each entry of a table."""
+    """Buckets for each entry of a probing table. A trie's header records it too."""
     listed: bool = True
     """Whether the words are spelt out, beside their hashes."""
 
-    def table_bytes(self, counts: Sequence[int]) -> int:
-        """Return the size of a file, less its header and its list of words."""
-        words, *middle, last = (bucket_count(count, self.spread) for count in counts)
-        return 8 + 12 * words + 8 * (counts[0] + 1) + 16 * sum(middle) + 12 * last
+
+def probing_bytes(counts: Sequence[int], spread: float, rest_costs: bool = False) -> int:
+    """Return the size of a probing file, less its header and its list of words."""
+    words, *middle, last = (bucket_count(count, spread) for count in counts)
+    unigrams, rest = counts[0] + 1, 4 * rest_costs
+    return 8 + 12 * words + (8 + rest) * unigrams + (16 + rest) * sum(middle) + 12 * last
+
+
+def bytes_around_trie(words: Texts, order: int) -> int:
+    """Return the size of a trie file's header, and of its words' hashes and spellings."""
+    header = len(MAGIC) + HEADER.size + 8 * order + 4
+    return header + 8 + 9 * words.size + int(words.offsets[-1] - words.offsets[0])
 
 
 def word_hashes(words: Texts) -> Words64:
@@ -49,30 +57,53 @@ def word_hashes(words: Texts) -> Words64:
     return hashes
 
 
+def spelt(words: Texts, ending: int = 0) -> Bytes:
+    """Return words end to end, each followed by the byte `ending`."""
+    return np.insert(words.data, words.offsets[1:], ending)
+
+
+def _header(
+    path: FilePath, words: Texts, counts: Sequence[int], structure: int, options: FileOptions
+) -> bytes:
+    if not words.data.all():
+        raise InputError(f"{path}: KenLM's format cannot hold a word with a zero byte in it")
+    fields = HEADER.pack(len(counts), options.spread, structure, options.listed, structure > 1)
+    return MAGIC + fields + struct.pack(f"<{len(counts)}Q4x", *counts)
+
+
+def write_trie(path: FilePath, words: Texts, trie: PackedTrie, options: FileOptions) -> None:
+    """Write a trie whose words are `<unk>` and then the others in order of their hashes."""
+    header = _header(path, words, trie.counts.tolist(), trie.structure, options)
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(header + struct.pack("<Q", words.size - 1))
+        file.write(word_hashes(words)[1:].tobytes() + bytes(8))
+        file.write(trie.data.data)
+        if options.listed:
+            file.write(spelt(words).data)
+
+
 def write_probing(
     path: FilePath,
     words: Texts,
     counts: Sequence[int],
     levels: Iterator[ProbingLevel],
-    layout: ProbingLayout,
+    options: FileOptions,
     budget: Budget,
 ) -> None:
     """Write a model of order 2 or more, whose first word is `<unk>`."""
-    if not words.data.all():
-        raise InputError(f"{path}: KenLM's format cannot hold a word with a zero byte in it")
+    header = _header(path, words, counts, 0, options)
     ids, nothing = np.arange(words.size, dtype=np.uint32), np.zeros(0, np.float32)
     vocabulary = ProbingLevel(word_hashes(words)[1:], ids[1:].view(np.float32), nothing)
 
     def blocks() -> Iterator[Any]:
-        yield MAGIC + HEADER.pack(len(counts), layout.spread, 0, layout.listed, 0)
-        yield struct.pack(f"<{len(counts)}Q4xII", *counts, 0, words.size)
-        yield _table(vocabulary, bucket_count(counts[0], layout.spread), 3, budget)
+        yield header + struct.pack("<II", 0, words.size)
+        yield _table(vocabulary, bucket_count(counts[0], options.spread), 3, budget)
         yield np.column_stack(next(levels)[1:]).tobytes() + bytes(8)
         for order, count in enumerate(counts[1:], 2):
             width = 4 if order < len(counts) else 3
-            yield _table(next(levels), bucket_count(count, layout.spread), width, budget)
-        if layout.listed:
-            yield np.insert(words.data, words.offsets[1:], 0)
+            yield _table(next(levels), bucket_count(count, options.spread), width, budget)
+        if options.listed:
+            yield spelt(words)
 
     with replacing(path) as draft, draft.open("wb") as file, Workers(1) as writer:
         list(writer.map(file.write, blocks()))  # A table is written while the next is filled.

@@ -12,7 +12,6 @@ from ngram_support import sentences
 
 import gramlet
 from gramlet.errors import InputError
-from gramlet.models.language.ngram.table import NodeValues
 
 TEXTS = sentences(300, words=2000)
 
@@ -74,7 +73,7 @@ def test_the_likeliest_few_are_the_head_of_the_whole_distribution(ngrams, k):
 
 def test_absurd_values_are_reported_as_damage(ngrams, network):
     table = ngrams.parameters.table
-    absurd = table._replace(backoffs=NodeValues(np.full_like(table.backoffs.exact, 1e30)))
+    absurd = table._replace(backoffs=np.full_like(table.backoffs, 1e30))
     damaged = gramlet.NgramModel(replace(ngrams.parameters, table=absurd))
     mixed = gramlet.LanguageModel.mix([damaged, network])
     for ask in (damaged.next, damaged.generate, mixed.next, mixed.generate, mixed.score):

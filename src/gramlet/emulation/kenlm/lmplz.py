@@ -13,7 +13,7 @@ from gramlet.errors import InputError
 from gramlet.formats.kenlm_writer import word_hashes
 from gramlet.models.language.ngram.building import tree_of, union
 from gramlet.models.language.ngram.counting import count
-from gramlet.models.language.ngram.table import NgramTable, NodeValues
+from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.training import NgramConfig, from_counts
 from gramlet.models.language.ngram.trie import find_contexts, parents, select
 from gramlet.models.language.sentences import Sentences, to_sentences
@@ -58,10 +58,10 @@ class LmplzModel(NamedTuple):
         tree = tree_of(self.table.trie, np.argsort(order).astype(np.int32))
         trie, (places,) = union([tree], len(order), budget, thread_count(None))
         moved = np.concatenate(places)
-        log10_probs, backoffs = (np.empty_like(values.exact) for values in self.table[1:])
-        log10_probs[moved] = self.table.log10_probs.exact
-        backoffs[moved[: trie.inner]] = self.table.backoffs.exact
-        table = NgramTable(trie, NodeValues(log10_probs), NodeValues(backoffs))
+        log10_probs, backoffs = (np.empty_like(values) for values in self.table[1:])
+        log10_probs[moved] = self.table.log10_probs
+        backoffs[moved[: trie.inner]] = self.table.backoffs
+        table = NgramTable(trie, log10_probs, backoffs)
         return self._replace(words=self.words.take(order), table=table)
 
     def collapsed(self, budget: Budget) -> "LmplzModel":
@@ -70,7 +70,7 @@ class LmplzModel(NamedTuple):
         An n-gram pays at once for backing off from itself and its suffixes, and is refunded what
         its context has paid (Heafield, Koehn and Lavie 2012).
         """
-        trie, backoffs = self.table.trie, self.table.backoffs.exact
+        trie, backoffs = self.table.trie, self.table.backoffs
         contexts = find_contexts(trie, budget, thread_count(None))
         paid, values = budget.zeros(trie.size, np.float32), budget.zeros(trie.size, np.float32)
         paid[: trie.inner] = backoffs
@@ -79,9 +79,9 @@ class LmplzModel(NamedTuple):
                 paid[nodes] += paid[parents(trie, nodes)]
                 values[nodes] = -paid[contexts[nodes]]
         values += paid
-        values += self.table.log10_probs.exact
+        values += self.table.log10_probs
         none = budget.zeros(trie.inner, np.float32)
-        return self._replace(table=NgramTable(trie, NodeValues(values), NodeValues(none)))
+        return self._replace(table=NgramTable(trie, values, none))
 
 
 def estimate(path: FilePath, config: NgramConfig, budget: Budget, skip_unknown: bool) -> LmplzModel:

@@ -1,4 +1,4 @@
-"""From a table to an ARPA file, or to a probing file of KenLM's."""
+"""From a table to an ARPA file, or to one of KenLM's binary files."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,25 +10,35 @@ from gramlet.engine.budget import Budget
 from gramlet.engine.texts import Texts
 from gramlet.errors import InputError, warn
 from gramlet.formats.arpa_writer import write_arpa
-from gramlet.formats.kenlm_writer import ProbingLayout, ProbingLevel, lengthen_keys, write_probing
+from gramlet.formats.kenlm import PackedTrie, TrieLayout
+from gramlet.formats.kenlm_writer import (
+    FileOptions,
+    ProbingLevel,
+    lengthen_keys,
+    word_hashes,
+    write_probing,
+    write_trie,
+)
+from gramlet.models.language.ngram.packing import packed
 from gramlet.models.language.ngram.parameters import NgramParameters
 from gramlet.models.language.ngram.settings import file_format
 from gramlet.models.language.ngram.storage import WHITESPACE, whole_table
-from gramlet.models.language.ngram.table import NgramTable, plain_values
+from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import Trie, each_piece, parents, spelling
 from gramlet.models.language.tokens import upper_unknown
 from gramlet.paths import FilePath
+from gramlet.text.vocabulary import Vocabulary
 
 _KENLM_ORDER = 6
 
 
 def export(parameters: NgramParameters, path: FilePath, budget: Budget, threads: int) -> None:
-    """Write the one of the two formats that the extension names."""
+    """Write the format that the extension names."""
     table, order = whole_table(parameters, threads), len(parameters.counts)
     if parameters.tokenizer != WHITESPACE:
         message = "%s holds no tokenizer, so give its readers text that is split as %s splits it"
         warn(message, path, parameters.tokenizer.name)
-    if file_format(path, order) == ".arpa":
+    if (suffix := file_format(path, order)) == ".arpa":
         if upper_unknown(parameters.vocabulary) is not None:
             raise InputError(
                 f"{path}: ARPA's readers would take the model's word <UNK> for <unk>; "
@@ -38,13 +48,38 @@ def export(parameters: NgramParameters, path: FilePath, budget: Budget, threads:
         return
     if order > _KENLM_ORDER:
         warn("%s can be read only by a KenLM built with KENLM_MAX_ORDER=%d", path, order)
-    to_probing(parameters.vocabulary.texts, table, path, ProbingLayout(), budget, threads)
+    vocabulary, options = parameters.vocabulary, FileOptions()
+    if suffix != ".trie":
+        to_probing(vocabulary.texts, table, path, options, budget, threads)
+    elif isinstance(trie := parameters.table, PackedTrie) and _fits(vocabulary.texts, trie):
+        write_trie(path, vocabulary.texts, trie, options)
+    else:
+        to_trie(vocabulary, table, path, TrieLayout(), options, budget, threads)
+
+
+def _fits(words: Texts, trie: PackedTrie) -> bool:
+    """Return whether KenLM would give words the ids of a trie, which may have listed one twice."""
+    hashes = word_hashes(words)[1:]
+    return bool(words.size == trie.counts[0] and (hashes[:-1] < hashes[1:]).all())
+
+
+def to_trie(
+    vocabulary: Vocabulary,
+    table: NgramTable,
+    path: FilePath,
+    layout: TrieLayout,
+    options: FileOptions,
+    budget: Budget,
+    threads: int,
+) -> None:
+    vocabulary, trie = packed(vocabulary, table, layout, budget, threads)
+    write_trie(path, vocabulary.texts, trie, options)
 
 
 def to_arpa(
     words: Texts, table: NgramTable, path: FilePath, threads: int, preamble: bytes = b""
 ) -> None:
-    trie, (log10_probs, backoffs) = table.trie, plain_values(table)
+    trie, log10_probs, backoffs = table
 
     def listing(order: int, start: int, stop: int) -> tuple[Ids, Floats, Floats]:
         first = int(trie.starts[order - 1])
@@ -58,12 +93,12 @@ def to_probing(
     words: Texts,
     table: NgramTable,
     path: FilePath,
-    layout: ProbingLayout,
+    options: FileOptions,
     budget: Budget,
     threads: int,
 ) -> None:
-    levels = _levels(table.trie, *plain_values(table), budget, threads)
-    write_probing(path, words, np.diff(table.trie.starts).tolist(), levels, layout, budget)
+    levels = _levels(*table, budget, threads)
+    write_probing(path, words, np.diff(table.trie.starts).tolist(), levels, options, budget)
 
 
 def _levels(

@@ -28,7 +28,7 @@ from gramlet.models.language.ngram.building import (
     tree_of,
     union,
 )
-from gramlet.models.language.ngram.table import NgramTable, NodeValues
+from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import (
     ABSENT,
     Nodes,
@@ -79,12 +79,12 @@ def from_arpa(
     log10_probs, backoffs = log10_probs[: trie.size], backoffs[: trie.inner]
     contexts = find_contexts(trie, budget, threads)
     if orphans or contexts.max() == ABSENT:
-        table = NgramTable(trie, NodeValues(log10_probs), NodeValues(backoffs))
+        table = NgramTable(trie, log10_probs, backoffs)
         trie, log10_probs, backoffs = _completed(table, contexts, orphans, budget, threads)
         contexts = find_contexts(trie, budget, threads)
         fill_missing(trie, contexts, log10_probs, backoffs)
     mark_contexts(trie, contexts, backoffs)
-    return words.vocabulary, NgramTable(trie, NodeValues(log10_probs), NodeValues(backoffs))
+    return words.vocabulary, NgramTable(trie, log10_probs, backoffs)
 
 
 def _read_words(
@@ -190,7 +190,7 @@ def _completed(
     trie, places = union(trees, int(old.starts[1]), budget, threads)
     log10_probs, backoffs = np.full(trie.size, np.nan, np.float32), np.zeros(trie.size, np.float32)
     moved = np.concatenate(places[0])
-    log10_probs[moved], backoffs[moved[: old.inner]] = table.log10_probs.exact, table.backoffs.exact
+    log10_probs[moved], backoffs[moved[: old.inner]] = table.log10_probs, table.backoffs
     for entries, (*_, found) in zip(orphans, places[1:], strict=False):
         rows = np.unique(found, return_index=True)[1]
         rows = rows[np.isnan(log10_probs[found[rows]])]

@@ -20,7 +20,7 @@ from gramlet.models.language.ngram.backoffs import (
 from gramlet.models.language.ngram.building import tree_of, union
 from gramlet.models.language.ngram.parameters import NgramParameters
 from gramlet.models.language.ngram.storage import whole_table
-from gramlet.models.language.ngram.table import NgramTable, NodeValues, plain_values
+from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import pieces_of
 from gramlet.models.language.tokens import IMPOSSIBLE, probabilities
 from gramlet.text.vocabulary import Vocabulary
@@ -45,7 +45,7 @@ def merged(
         log10_probs, backoffs = np.full(trie.size, np.nan, np.float32), np.zeros(trie.inner, "f4")
         log10_probs[trie.level(0)] = -np.inf
         moved = np.concatenate(levels)
-        log10_probs[moved], backoffs[moved[: table.trie.inner]] = plain_values(table)
+        log10_probs[moved], backoffs[moved[: table.trie.inner]] = table[1:]
         # lmplz's <s> has a probability of 1 as a placeholder, which must not be backed off to.
         if trie.order > 1 and np.ptp(trie.children[begin : begin + 2]) and not log10_probs[begin]:
             log10_probs[begin] = -np.inf
@@ -54,6 +54,6 @@ def merged(
             mixed[nodes] += share * probabilities(log10_probs[nodes])
     log10_probs = np.log10(mixed.clip(IMPOSSIBLE, 1, out=mixed), out=mixed).astype(np.float32)
     backoffs = normalizing_backoffs(trie, contexts, log10_probs)
-    table = NgramTable(trie, NodeValues(log10_probs), NodeValues(backoffs))
+    table = NgramTable(trie, log10_probs, backoffs)
     named = all(model.tokenizer_named for model in models)
     return NgramParameters(models[0].tokenizer, vocabulary, table, record, tokenizer_named=named)

@@ -13,7 +13,7 @@ from gramlet.engine.arrays import Doubles, Floats, Ids
 from gramlet.engine.budget import Budget
 from gramlet.engine.texts import Texts, utf8
 from gramlet.engine.threads import thread_count
-from gramlet.errors import InputError
+from gramlet.errors import InputError, check_number
 from gramlet.formats.native import NativeFile, Record
 from gramlet.models.compression import CompressionSettings, refuse_others
 from gramlet.models.language.model import LanguageModel
@@ -21,8 +21,13 @@ from gramlet.models.language.ngram import storage
 from gramlet.models.language.ngram.parameters import NgramParameters
 from gramlet.models.language.ngram.scorer import NgramScorer, NgramState
 from gramlet.models.language.ngram.scoring import BOS, EOS, marker_options
-from gramlet.models.language.ngram.settings import FORMATS, NOUN, NgramSettings, file_format
-from gramlet.models.language.ngram.table import NgramTable
+from gramlet.models.language.ngram.settings import (
+    FORMATS,
+    NOUN,
+    PACKED_FORMATS,
+    NgramSettings,
+    file_format,
+)
 from gramlet.models.language.tokens import UNKNOWN, TokenColumns, TokenScore, scored_tokens
 from gramlet.paths import FilePath
 from gramlet.settings import resolve, size_in_bytes, takes_settings
@@ -39,8 +44,8 @@ class NgramModel(LanguageModel):
     """A back-off language model, by default with modified Kneser-Ney smoothing.
 
     It also opens and saves ARPA files (`.arpa`, which may be compressed as `.arpa.gz`), and KenLM's
-    (`.klm`, `.binary` or `.bin`). Those record no tokenizer, so the model must have been trained
-    `for_file`, or have had its tokenizer named.
+    probing files (`.klm`, `.binary` or `.bin`) and tries (`.trie`). Those record no tokenizer, so
+    the model must have been trained `for_file`, or have had its tokenizer named.
 
     Example:
         >>> gramlet.NgramModel.train(gramlet.sample.english(), for_file="lm.arpa").save("lm.arpa")
@@ -159,14 +164,15 @@ class NgramModel(LanguageModel):
         for_file: FilePath | None = None,
         **settings: Unpack[CompressionSettings],
     ) -> Self:
-        """Return a smaller model, with a byte for each value unless `quantize` is False.
+        """Return a smaller model, whose values have 8 `bits` each unless `quantize` is False.
 
-        The n-grams that matter least are pruned until `max_ngrams` are left and the `.gramlet`
-        file fits in `max_size`, such as "20MB". Besides those, only `threads` applies.
+        The n-grams that matter least are pruned until `max_ngrams` are left and the file fits in
+        `max_size`, such as "20MB". Besides those, only `threads` applies.
 
         Args:
             source: Must be None, since a language model is not trained again.
-            for_file: Where the model is to be saved. For ARPA or KenLM, values are not quantised.
+            for_file: Where the model is to be saved, if not as `.gramlet`. `max_size` then holds
+                for a `.trie`. For ARPA and probing files, the model is only pruned.
 
         Example:
             >>> model = gramlet.NgramModel.train(gramlet.sample.english(), order=3)
@@ -175,15 +181,22 @@ class NgramModel(LanguageModel):
         """
         from gramlet.models.language.ngram.compression import compress
 
-        refuse_others(settings, ("max_size", "max_ngrams", "quantize", "threads"), source, NOUN)
+        taken = "max_size", "max_ngrams", "bits", "quantize", "threads"
+        refuse_others(settings, taken, source, NOUN)
         size = size_in_bytes(settings["max_size"]) if "max_size" in settings else None
-        ngrams, foreign = settings.get("max_ngrams"), self._format_of(for_file or "") != ".gramlet"
-        if foreign and (size or ngrams is None):
-            advice = "use --max-ngrams"
-            raise InputError(f"{for_file}: only a .gramlet file can be given a size; {advice}")
-        quantize = settings.get("quantize", True) and not foreign
+        ngrams, suffix = settings.get("max_ngrams"), self._format_of(for_file or "")
+        if suffix not in PACKED_FORMATS and (size or ngrams is None or "bits" in settings):
+            raise InputError(
+                f"{for_file}: only a .gramlet or .trie file can be quantised or given a size; "
+                "use --max-ngrams"
+            )
+        if not (quantize := settings.get("quantize", True)) and "bits" in settings:
+            raise InputError("give either --bits or --no-quantize, not both")
+        # Two codes stand for back-offs of zero, so one bit would leave none for the others.
+        check_number("bits", bits := settings.get("bits", 8), 2, 8, whole=True)
         threads = thread_count(settings.get("threads"))
-        return type(self)(compress(self.parameters, size, ngrams, quantize, threads))
+        small = compress(self.parameters, suffix, size, ngrams, bits if quantize else None, threads)
+        return type(self)(small)
 
     @classmethod
     def _check_mix_output(cls, parts: Sequence[LanguageModel], path: FilePath) -> None:
@@ -200,8 +213,7 @@ class NgramModel(LanguageModel):
         return cls(merged([part.parameters for part in parts], weights, record, threads))
 
     def _to_native(self) -> NativeFile:
-        table = storage.whole_table(self.parameters, thread_count(self._threads))
-        return storage.to_native(self.parameters, table)
+        return storage.to_native(self.parameters, thread_count(self._threads))
 
     def _saving(self) -> AbstractContextManager[object]:
         return self._budget.enforced() if self._budget else nullcontext()
@@ -218,9 +230,8 @@ class NgramModel(LanguageModel):
 
     def _facts(self) -> dict[str, Any]:
         facts = {"order": self.order, "ngrams": list(self.parameters.counts), **super()._facts()}
-        if isinstance(table := self.parameters.table, NgramTable):
-            facts["quantized"] = bool(len(table.log10_probs.codes))
-        else:
+        facts["quantized"] = self.parameters.quantized
+        if self.parameters.kenlm_structure:
             facts["structure"] = f"KenLM {self.parameters.kenlm_structure}"
         return facts | {
             key: value for key, value in self.settings.items() if key not in facts and key != "kind"

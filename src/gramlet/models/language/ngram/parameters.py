@@ -35,8 +35,10 @@ class NgramParameters:
     """Whether the table has not been read through, and so may be damaged."""
     file_name: str = "the model"
     kenlm_structure: str = ""
-    """For a table of KenLM's, the name of its kind."""
+    """For a table from a file of KenLM's, the name of its kind."""
     kenlm_counts: Sequence[int] = ()
+    quantized: bool = False
+    """Whether the values above the unigrams have been rounded to a few."""
     tokenizer_named: bool = False
     """Whether the user chose the tokenizer, and so knows how the model's words are spelt."""
 
@@ -67,4 +69,6 @@ class NgramParameters:
         """The number of n-grams of each order."""
         if isinstance(self.table, NgramTable):
             return list(map(int, np.diff(self.table.trie.starts)))
-        return list(self.kenlm_counts)
+        return list(
+            map(int, self.table.counts if isinstance(self.table, PackedTrie) else self.kenlm_counts)
+        )

@@ -87,7 +87,7 @@ class NgramScorer:
         """Map as much of the model's file as `seconds` allow, which is quicker than on demand."""
         table = self._model.table
         if isinstance(table, NgramTable):
-            for array in (*table.trie, *table.log10_probs, *table.backoffs):
+            for array in (*table.trie, table.log10_probs, table.backoffs):
                 touch(array, seconds / 5)
         else:
             touch(table.data, seconds)

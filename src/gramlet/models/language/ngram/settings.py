@@ -17,7 +17,9 @@ from gramlet.paths import FilePath
 from gramlet.settings import Parser, Range, size_in_bytes
 
 NOUN = "a language model"
-FORMATS = ".arpa", ".klm", ".binary", ".bin"
+FORMATS = ".arpa", ".klm", ".binary", ".bin", ".trie"
+PACKED_FORMATS = ".gramlet", ".trie"
+"""Those that can hold a bit-packed trie, and so be quantised or given a size."""
 
 _LEAST_MEMORY = 100_000
 _COMPRESSED_ARPA = (".arpa.gz", ".arpa.bz2", ".arpa.xz", ".arpa.zst")
@@ -91,4 +93,4 @@ def file_format(path: FilePath | None, order: int) -> str:
         return suffix
     if order == 1:
         raise InputError(f"{path}: KenLM's format cannot hold order 1; save as .gramlet or .arpa")
-    return ".klm"
+    return ".trie" if suffix == ".trie" else ".klm"

@@ -5,20 +5,26 @@ import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gramlet.engine.arrays import Ids
+from gramlet.engine.arrays import Floats, Ids
 from gramlet.engine.budget import Budget
 from gramlet.engine.simd import LANES, WORD_LANES
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
 from gramlet.formats.files import checking, require
-from gramlet.formats.kenlm import KenlmFile, PackedTrie, ProbingTables
+from gramlet.formats.kenlm import (
+    STRUCTURES,
+    KenlmFile,
+    PackedTrie,
+    ProbingTables,
+    read_trie,
+    read_words,
+)
 from gramlet.formats.native import NativeFile, vocabulary_arrays
 from gramlet.limits import MAX_ORDER
 from gramlet.models.language.ngram.packed import unpacked
 from gramlet.models.language.ngram.parameters import NgramParameters, WordHashes
-from gramlet.models.language.ngram.table import CODES, NgramTable, NodeValues, plain_values
+from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import ABSENT, SHARD_BITS, Trie, indexed, parents, subset
 from gramlet.models.language.tokens import MARKERS
 from gramlet.paths import FilePath
@@ -31,6 +37,8 @@ if TYPE_CHECKING:
 KIND = "ngram"
 
 _CHECKED_AT_ONCE = 1 << 20  # Reading through this many n-grams takes a hundredth of a second.
+_CODES = 256
+_NEWLINE = ord("\n")  # It ends each word of a packed model, since a word may hold a zero byte.
 WHITESPACE = Tokenizer("whitespace")
 """How the programs that read ARPA and KenLM files split text."""
 _DEFAULT_TOKENIZER = "unicode"  # Any other has been named by the user.
@@ -47,9 +55,9 @@ def check_exportable(parameters: NgramParameters, path: FilePath) -> None:
         )
 
 
-def native_size(parameters: NgramParameters, table: NgramTable) -> int:
+def native_size(parameters: NgramParameters) -> int:
     """Return a close upper bound on the size of a `.gramlet` file."""
-    file = to_native(parameters, table)
+    file = _laid_out(parameters, parameters.table)
     arrays = sum(array.nbytes + 100 for array in file.arrays.values())
     return arrays + len(json.dumps(json.dumps(file.description))) + 100
 
@@ -69,8 +77,10 @@ def restore(file: "NativeFile | KenlmFile | ArpaFile") -> NgramParameters:
             lexicon,
             file.tables,
             {},
+            unchecked=True,
             kenlm_structure=file.structure,
             kenlm_counts=file.counts,
+            quantized=file.structure.startswith("quantized"),
         )
     from gramlet.models.language.ngram.importing import from_arpa
 
@@ -105,7 +115,7 @@ def _with_only(table: NgramTable, word_ids: Ids, threads: int) -> NgramTable:
     is_used = np.isin(trie.words[trie.starts[1] : trie.size], unused).any()
     is_used |= (trie.children[unused] != trie.children[unused + 1]).any()
     require(not is_used, "it has n-grams of unlisted words")
-    values = (NodeValues(each[kept[: len(each)]]) for each in plain_values(table))
+    values = (each[kept[: len(each)]] for each in (table.log10_probs, table.backoffs))
     return NgramTable(subset(trie, kept, Budget(), threads), *values)
 
 
@@ -121,8 +131,9 @@ def _check_nodes(table: NgramTable) -> None:
             nodes = slice(max(piece.start - 1, trie.starts[level]), piece.stop)
             ascending = (np.diff(parents(trie, nodes)) > 0) | (np.diff(words[nodes]) > 0)
             require(ascending.all(), "its n-grams are out of order")
-    log10_probs, backoffs = plain_values(table)
-    require((log10_probs < np.inf).all() and np.isfinite(backoffs).all(), "it holds NaN")
+    require(
+        (table.log10_probs < np.inf).all() and np.isfinite(table.backoffs).all(), "it holds NaN"
+    )
 
 
 def _check_all(table: NgramTable, threads: int) -> None:
@@ -131,21 +142,75 @@ def _check_all(table: NgramTable, threads: int) -> None:
     require(all(map(np.array_equal, expected[3:], table.trie[3:])), "its index is garbled")
 
 
-def to_native(parameters: NgramParameters, table: NgramTable) -> NativeFile:
-    arrays: dict[str, NDArray[Any]] = vocabulary_arrays("words", parameters.vocabulary)
-    for name, part in table._asdict().items():
-        arrays |= {f"{name}.{field}": array for field, array in part._asdict().items()}
-    description = {
+def to_native(parameters: NgramParameters, threads: int) -> NativeFile:
+    """Return a compressed model as it is, and any other as a table of ours, which scores faster."""
+    if parameters.kenlm_structure or not isinstance(parameters.table, PackedTrie):
+        return _laid_out(parameters, whole_table(parameters, threads))
+    if parameters.unchecked:
+        whole_table(parameters, threads)
+    return _laid_out(parameters, parameters.table)
+
+
+def _laid_out(
+    parameters: NgramParameters, table: NgramTable | PackedTrie | ProbingTables
+) -> NativeFile:
+    description: dict[str, Any] = {
         "tokenizer": dataclasses.asdict(parameters.tokenizer),
         "record": parameters.record,
     }
-    named = parameters.tokenizer_named and parameters.tokenizer.name == _DEFAULT_TOKENIZER
-    return NativeFile(
-        KIND, {**description, "tokenizer_named": True} if named else description, arrays
-    )
+    if parameters.tokenizer_named and parameters.tokenizer.name == _DEFAULT_TOKENIZER:
+        description["tokenizer_named"] = True
+    if isinstance(table, PackedTrie):
+        from gramlet.formats.kenlm_writer import spelt
+
+        words = spelt(parameters.vocabulary.texts, _NEWLINE)
+        arrays = {"packed.counts": table.counts, "packed.data": table.data, "packed.words": words}
+        return NativeFile(KIND, description | {"structure": STRUCTURES[table.structure]}, arrays)
+    assert isinstance(table, NgramTable)
+    arrays = vocabulary_arrays("words", parameters.vocabulary)
+    arrays |= {f"trie.{field}": array for field, array in table.trie._asdict().items()}
+    for name, values in ("log10_probs", table.log10_probs), ("backoffs", table.backoffs):
+        arrays[f"{name}.exact"], arrays[f"{name}.codes"] = values, np.zeros(0, np.uint8)
+        arrays[f"{name}.codebooks"] = np.zeros((0, _CODES), np.float32)
+    return NativeFile(KIND, description, arrays)
 
 
 def _from_native(file: NativeFile) -> NgramParameters:
+    table: NgramTable | PackedTrie
+    if "structure" in file.description:
+        vocabulary, table = _read_packed(file)
+        unchecked, quantized = True, bool(table.code_starts.any())
+    else:
+        vocabulary, table = _read_table(file)
+        quantized = bool(len(file.arrays["log10_probs.codes"]))
+        if not (unchecked := table.trie.size > _CHECKED_AT_ONCE):
+            _check_all(table, 1)
+    return NgramParameters(
+        file.tokenizer(),
+        vocabulary,
+        table,
+        file.record(),
+        unchecked,
+        quantized=quantized,
+        tokenizer_named=file.description.get("tokenizer_named") is True,
+    )
+
+
+def _read_packed(file: NativeFile) -> tuple[Vocabulary, PackedTrie]:
+    structure, data = file.value("structure", str), file.array("packed.data", np.uint8, None)
+    require(structure in STRUCTURES[2:], f"its structure is {structure!r}")
+    counts = file.array("packed.counts", np.int64, None).tolist()
+    require(2 <= len(counts) <= MAX_ORDER, f"its order is {len(counts)}")
+    require(
+        counts[0] > 0 and 0 <= min(counts) <= max(counts) < 8 * len(data), "its counts are garbled"
+    )
+    trie = read_trie(data, counts, STRUCTURES.index(structure))
+    require(len(trie.data) == len(data), "its counts are garbled")
+    words = read_words(file.array("packed.words", np.uint8, None), counts[0], _NEWLINE)
+    return Vocabulary(words, np.zeros(words.size, np.int64)), trie
+
+
+def _read_table(file: NativeFile) -> tuple[Vocabulary, NgramTable]:
     vocabulary, starts = file.vocabulary("words"), file.array("trie.starts", np.int64, None)
     require(2 <= len(starts) <= MAX_ORDER + 1, f"its order is {len(starts) - 1}")
     ascending = (starts[:-1] <= starts[1:]).all() and starts[-1] < ABSENT
@@ -161,20 +226,17 @@ def _from_native(file: NativeFile) -> NgramParameters:
         file.array("trie.slots", np.int64, int(shards[-1]) + WORD_LANES),
         shards,
     )
-    table = NgramTable(
-        trie, _values(file, "log10_probs", trie, size), _values(file, "backoffs", trie, inner)
-    )
-    if not (unchecked := size > _CHECKED_AT_ONCE):
-        _check_all(table, 1)
-    named = file.description.get("tokenizer_named") is True
-    return NgramParameters(
-        file.tokenizer(), vocabulary, table, file.record(), unchecked, tokenizer_named=named
-    )
+    values = _values(file, "log10_probs", trie, size), _values(file, "backoffs", trie, inner)
+    return vocabulary, NgramTable(trie, *values)
 
 
-def _values(file: NativeFile, name: str, trie: Trie, size: int) -> NodeValues:
+def _values(file: NativeFile, name: str, trie: Trie, size: int) -> Floats:
+    """Return a value for each of `size` nodes. A file may hold codes for all but the unigrams."""
     codes = file.array(f"{name}.codes", np.uint8, None)
     require(len(codes) in (0, size - trie.starts[1]), f"it has {len(codes):,} {name}")
     exact = file.array(f"{name}.exact", np.float32, size - len(codes))
-    books = file.array(f"{name}.codebooks", np.float32, trie.order if len(codes) else 0, CODES)
-    return NodeValues(exact, codes, books)
+    books = file.array(f"{name}.codebooks", np.float32, trie.order if len(codes) else 0, _CODES)
+    if not len(codes):
+        return exact
+    levels = np.split(codes, trie.starts[2:-1] - len(exact))
+    return np.concatenate([exact, *map(np.take, books[1:], levels)])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramlet.engine.arrays import Bytes, Floats, Floats2d, Number
+from gramlet.engine.arrays import Floats, Number
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import LANES, prefetch
 from gramlet.models.language.ngram.matches import Matches, earlier_word, start_searches
@@ -17,16 +17,6 @@ from gramlet.models.language.ngram.trie import (
     prefetch_few,
 )
 
-CODES = 256
-
-
-class NodeValues(NamedTuple):
-    """A number for each node. In a quantised model, the nodes past `exact` have codes instead."""
-
-    exact: Floats
-    codes: Bytes = np.zeros(0, np.uint8)
-    codebooks: Floats2d = np.zeros((0, CODES), np.float32)  # a row for each level
-
 
 class NgramTable(NamedTuple):
     """Both values are log10. Every n-gram's context is in the trie.
@@ -36,39 +26,15 @@ class NgramTable(NamedTuple):
     """
 
     trie: Trie
-    log10_probs: NodeValues
-    backoffs: NodeValues
-
-
-def plain_values(table: NgramTable) -> tuple[Floats, Floats]:
-    """Return the probabilities and the back-offs, decoded if they are quantised."""
-    return _decoded(table.trie, table.log10_probs), _decoded(table.trie, table.backoffs)
-
-
-def _decoded(trie: Trie, values: NodeValues) -> Floats:
-    if not len(values.codes):
-        return values.exact
-    levels = np.split(values.codes, trie.starts[2:-1] - len(values.exact))
-    decoded = [book[codes] for book, codes in zip(values.codebooks[1:], levels, strict=True)]
-    return np.concatenate([values.exact, *decoded])
-
-
-@inline
-def _value(values: NodeValues, level: Number, node: Number) -> Number:
-    if node < len(values.exact):
-        return values.exact[np.uint64(node)]
-    return values.codebooks[level, values.codes[np.uint64(node - len(values.exact))]]
+    log10_probs: Floats
+    backoffs: Floats
 
 
 @inline
 def _prefetch_node(table: NgramTable, node: Number) -> None:
     prefetch(table.trie.children, node)
-    if len(table.log10_probs.codes):
-        prefetch(table.log10_probs.codes, node - len(table.log10_probs.exact))
-        prefetch(table.backoffs.codes, node - len(table.backoffs.exact))
-    else:
-        prefetch(table.log10_probs.exact, node)
-        prefetch(table.backoffs.exact, node)
+    prefetch(table.log10_probs, node)
+    prefetch(table.backoffs, node)
 
 
 @inline
@@ -86,8 +52,8 @@ def match_table(table: NgramTable, matches: Matches, stop: int, limit: int) -> N
         among_few = among_many = np.uint64(0)
         for search in range(found):
             row, node = np.uint64(rows[search]), lows[search]
-            matches.log10_probs[row] = _value(table.log10_probs, length - 1, node)
-            matches.backoffs[row, np.uint64(length - 1)] = _value(table.backoffs, length - 1, node)
+            matches.log10_probs[row] = table.log10_probs[np.uint64(node)]
+            matches.backoffs[row, np.uint64(length - 1)] = table.backoffs[np.uint64(node)]
             low, high = children_of(trie, node)
             if (low - first) | (high - low) | (last - high) < 0:
                 matches.log10_probs[row] = np.nan
@@ -113,7 +79,7 @@ def match_table(table: NgramTable, matches: Matches, stop: int, limit: int) -> N
             found = _continue_search(table, matches, found, row, node)
     for search in range(found):
         row = np.uint64(rows[search])
-        matches.log10_probs[row] = _value(table.log10_probs, order - 1, lows[search])
+        matches.log10_probs[row] = table.log10_probs[np.uint64(lows[search])]
 
 
 @inline

@@ -24,7 +24,7 @@ from gramlet.models.language.ngram.smoothing import (
     estimate,
     usual_discounts,
 )
-from gramlet.models.language.ngram.table import NgramTable, NodeValues
+from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import find_contexts, parents, select, subset
 from gramlet.models.language.ngram.tuning import tune
 from gramlet.models.language.sentences import Sentences, read_sentences, read_training
@@ -150,7 +150,7 @@ def from_counts(
     used |= _described(config.method, smoothing)
     if any(config.thresholds):
         used["prune"] = config.thresholds
-    table = NgramTable(trie, NodeValues(log10_probs), NodeValues(backoffs))
+    table = NgramTable(trie, log10_probs, backoffs)
     return NgramParameters(tokenizer, vocabulary, table, {"settings": used})
 
 
