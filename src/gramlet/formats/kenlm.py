@@ -261,7 +261,7 @@ def _inline_bits(records: int, targets: int, most_removed: int) -> int:
 
 
 def read_words(data: Bytes, count: int, ending: int = 0) -> Texts:
-    """Return `count` words, of which the first is `<unk>`. Each is followed by the byte `ending`."""
+    """Return `count` words, the first being `<unk>`. Each is followed by the byte `ending`."""
     ends = np.flatnonzero(data == ending)
     whole = len(ends) == count and data[-1] == ending and data[: ends[0]].tobytes() == b"<unk>"
     require(whole, "its list of words is incomplete")

@@ -3,5 +3,5 @@
 Training is `training.py`, which calls `counting.py` and `smoothing.py`. Scoring is `scorer.py`,
 whose kernels in `scoring.py` look n-grams up in our `table.py`, or in one of KenLM's two kinds
 (`probing.py`, `packed.py`). Files are `storage.py`, with `importing.py` and `exporting.py`.
-`compression.py` prunes a model, and `packing.py` turns it into the second of KenLM's kinds.
+`compression.py` makes a model small, by `pruning.py` and `packing.py`.
 """

@@ -17,7 +17,7 @@ from gramlet.models.language.ngram.trie import (
 )
 from gramlet.models.language.tokens import probabilities
 
-_LEAST_MASS = 1e-7  # Sums of float32 probabilities cannot tell less than this from nothing.
+LEAST_MASS = 1e-7  # Sums of float32 probabilities cannot tell less than this from nothing.
 _AHEAD = 32
 
 
@@ -48,7 +48,7 @@ def unclaimed(trie: Trie, contexts: Nodes, log10_probs: Floats, level: int) -> D
         owners = contexts[nodes] - np.int64(above.start)
         np.subtract.at(left[0], owners, probabilities(log10_probs[nodes]))
         np.subtract.at(left[1], owners, probabilities(log10_probs[parents(trie, nodes)]))
-    return np.maximum(left, _LEAST_MASS, out=left)
+    return np.maximum(left, LEAST_MASS, out=left)
 
 
 def normalizing_backoffs(trie: Trie, contexts: Nodes, log10_probs: Floats) -> Floats:

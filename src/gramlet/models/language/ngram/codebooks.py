@@ -11,11 +11,10 @@ from gramlet.engine.kernels import kernel
 Codebook: TypeAlias = Callable[[Floats, int], Floats]
 """From some values and a size to that many ascending values, which are to stand for them."""
 
-LOWEST = -99.0
-"""The log10 probability that ARPA files give to what is impossible."""
 ZEROS = np.array([-0.0, 0.0], np.float32)
 """The first two codes of back-offs. The zeros mean different things, so each keeps its own."""
 
+_LOWEST = -99.0  # The log10 probability that ARPA files give to what is impossible.
 _SAMPLE = 1 << 18
 _LLOYD_STEPS = 10
 
@@ -33,11 +32,11 @@ def least_squares(values: Floats, size: int) -> Floats:
     """Return a codebook that lies close to all the values, rare ones too, by Lloyd's algorithm."""
     if not len(values):
         return np.zeros(size, np.float32)
-    sample = np.sort(np.maximum(values[:: len(values) // _SAMPLE + 1], LOWEST))
+    sample = np.sort(np.maximum(values[:: len(values) // _SAMPLE + 1], _LOWEST))
     if len(distinct := np.unique(sample)) <= size:
         return np.pad(distinct, (0, size - len(distinct)), "edge")
     # Half of the codes start evenly spaced, so that the rare values in the tails have some.
-    even = np.linspace(max(values.min(), LOWEST), values.max(), size // 2)
+    even = np.linspace(max(values.min(), _LOWEST), values.max(), size // 2)
     dense = np.quantile(distinct, (np.arange(size - len(even)) + 0.5) / (size - len(even)))
     book = np.sort(np.append(even, dense)).astype(np.float32)
     sums = np.append(0, np.cumsum(sample, dtype=np.float64))

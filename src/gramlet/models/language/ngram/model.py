@@ -164,10 +164,11 @@ class NgramModel(LanguageModel):
         for_file: FilePath | None = None,
         **settings: Unpack[CompressionSettings],
     ) -> Self:
-        """Return a smaller model, whose values have 8 `bits` each unless `quantize` is False.
+        """Return a smaller model, whose values are quantised unless `quantize` is False.
 
         The n-grams that matter least are pruned until `max_ngrams` are left and the file fits in
-        `max_size`, such as "20MB". Besides those, only `threads` applies.
+        `max_size`, such as "20MB". A value has 8 bits, or as few as 5 if that helps it to fit,
+        unless `bits` is given. Besides those, only `threads` applies.
 
         Args:
             source: Must be None, since a language model is not trained again.
@@ -179,7 +180,7 @@ class NgramModel(LanguageModel):
             >>> sum(model.compress(max_ngrams=2000).info()["ngrams"])
             2000
         """
-        from gramlet.models.language.ngram.compression import compress
+        from gramlet.models.language.ngram.compression import USUAL_BITS, compress
 
         taken = "max_size", "max_ngrams", "bits", "quantize", "threads"
         refuse_others(settings, taken, source, NOUN)
@@ -193,10 +194,10 @@ class NgramModel(LanguageModel):
         if not (quantize := settings.get("quantize", True)) and "bits" in settings:
             raise InputError("give either --bits or --no-quantize, not both")
         # Two codes stand for back-offs of zero, so one bit would leave none for the others.
-        check_number("bits", bits := settings.get("bits", 8), 2, 8, whole=True)
+        check_number("bits", settings.get("bits"), 2, 8, whole=True)
+        bits = [settings["bits"]] if "bits" in settings else USUAL_BITS if quantize else []
         threads = thread_count(settings.get("threads"))
-        small = compress(self.parameters, suffix, size, ngrams, bits if quantize else None, threads)
-        return type(self)(small)
+        return type(self)(compress(self.parameters, suffix, size, ngrams, bits, threads))
 
     @classmethod
     def _check_mix_output(cls, parts: Sequence[LanguageModel], path: FilePath) -> None:
