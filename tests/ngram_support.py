@@ -49,6 +49,16 @@ def read_arpa(path):
     return {tuple(row[1].split(" ")): (float(row[0]), float([*row, 0][2])) for row in rows}
 
 
+def write_arpa(path, entries, order):
+    """Write entries such as `read_arpa` returns."""
+    levels = [[ngram for ngram in entries if len(ngram) == n] for n in range(1, order + 1)]
+    lines = ["\\data\\", *(f"ngram {n}={len(each)}" for n, each in enumerate(levels, 1))]
+    for n, level in enumerate(levels, 1):
+        lines += ["", f"\\{n}-grams:"]
+        lines += ["{1}\t{0}\t{2}".format(" ".join(ngram), *entries[ngram]) for ngram in level]
+    return write_text(path, [*lines, "", "\\end\\"])
+
+
 def listed(model, folder):
     model.save(folder / "listed.arpa")
     return read_arpa(folder / "listed.arpa")

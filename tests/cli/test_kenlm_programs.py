@@ -15,6 +15,7 @@ from ngram_support import (
     run_kenlm,
     sentences,
     token_scores,
+    write_arpa,
     write_text,
 )
 
@@ -139,8 +140,12 @@ def test_build_binary_mends_what_its_flags_allow(flags, arpa, score, program):
         ("lmplz -o 2 -S lots", "-S/--memory"),
         ("lmplz -o 2 -T absent/", "no folder absent"),
         ("lmplz -o 2 --text text --arpa text", "one of the inputs"),
-        ("build_binary trie tiny.arpa out", "writes only probing"),
-        *((f"build_binary -{flag} 8 tiny.arpa out", f"-{flag}: not supported") for flag in "qbr"),
+        ("build_binary -q 8 tiny.arpa out", "only a trie can be quantised"),
+        ("build_binary -b 8 trie tiny.arpa out", "give -q too"),
+        ("build_binary -q 26 trie tiny.arpa out", "from 1 to 25"),
+        ("build_binary -a 256 trie tiny.arpa out", "from 0 to 255"),
+        ("build_binary tree tiny.arpa out", "expected [probing|trie]"),
+        ("build_binary -r 8 tiny.arpa out", "-r: not supported"),
         ("build_binary -p 1 tiny.arpa out", "-p must be above 1"),
         ("build_binary text out", "text is not an ARPA file"),
         ("query -v 3 tiny.arpa", "-v"),
@@ -179,14 +184,65 @@ def test_lmplz_writes_what_the_original_does(lines, flags, program):
 
 
 @needs_kenlm
-@pytest.mark.parametrize("flags", ["", "-v -p 1.05", "-w after -S 1M -p 3"])
-def test_build_binary_writes_what_the_original_does(flags, program):
-    program("lmplz -o 4 --text text --arpa arpa")
-    kenlm("build_binary", *flags.split(), "arpa", "theirs")
+@pytest.mark.parametrize(
+    ("order", "flags"),
+    [
+        *((4, flags) for flags in ("", "-v -p 1.05", "-w after -S 1M -p 3")),
+        *((order, flags) for order in (2, 3, 6) for flags in ("trie", "-q 8 -a 255 trie")),
+        *((4, f"{flags} trie") for flags in ("-v -p 2", "-a 0", "-a 3", "-q 1 -b 2", "-q 16 -b 5")),
+        (2, "-q 1 trie"),
+    ],
+)
+def test_build_binary_writes_what_the_original_does(order, flags, program):
+    program(f"lmplz -o {order} --text text --arpa arpa")
+    kenlm("build_binary", "-S", "10M", *flags.split(), "arpa", "theirs")
     program(f"build_binary {flags} arpa ours")
     assert Path("ours").read_bytes() == Path("theirs").read_bytes()
-    estimate = run_kenlm("build_binary", *flags.split(), "arpa").stderr
-    assert program(f"build_binary {flags} arpa").err.split() == estimate.split()[:12]
+    estimate = run_kenlm("build_binary", *flags.removesuffix("trie").split(), "arpa").stderr
+    assert program(f"build_binary {flags} arpa").err.endswith(estimate)
+
+
+@needs_kenlm
+@pytest.mark.parametrize("flags", ["", "-q 6 -a 22"])
+@pytest.mark.parametrize("missing", ["suffixes", "<unk>", "the top order"])
+def test_a_trie_of_a_model_with_gaps_is_the_originals(missing, flags, program):
+    program("lmplz -o 5 --text text --arpa whole")
+    entries = read_arpa(Path("whole"))
+    if missing == "suffixes":  # As SRILM prunes. KenLM refuses a model that lacks a context.
+        entries = {g: v for g, v in entries.items() if len(g) in (1, 5) or len("".join(g)) % 3}
+        whole = read_arpa(Path("whole"))
+        entries |= {g[:n]: whole[g[:n]] for g in entries for n in range(1, len(g))}
+    else:
+        entries = {
+            g: v for g, v in entries.items() if missing not in (*g, len(g) == 5 and "the top order")
+        }
+    write_arpa(Path("arpa"), entries, 5)
+    kenlm("build_binary", "-S", "10M", *flags.split(), "trie", "arpa", "theirs")
+    program(f"build_binary {flags} trie arpa ours")
+    assert Path("ours").read_bytes() == Path("theirs").read_bytes()
+
+
+def test_a_trie_scores_as_its_arpa_file_does_though_contexts_are_missing(program):
+    program("lmplz -o 4 --text text --arpa whole")
+    entries = read_arpa(Path("whole"))
+    write_arpa(Path("arpa"), {g: v for g, v in entries.items() if len(g) != 2 or g[0] < g[1]}, 4)
+    program("build_binary -a 22 trie arpa ours")
+    assert load("ours").score_batch(TEXT) == load("arpa").score_batch(TEXT)
+
+
+def test_train_mix_convert_and_compress_write_tries(program):
+    program("train lm text -o a.trie --order 3")
+    program("convert a.trie -o a.arpa")
+    program("build_binary trie a.arpa built")
+    assert Path("a.trie").read_bytes() == Path("built").read_bytes()
+    assert "at least 2 bits" in program("build_binary -q 1 trie a.arpa built", fails=True).err
+    program("mix a.trie a.arpa -o mixed.trie")
+    assert load("mixed.trie").score(TEXT[0]) == pytest.approx(
+        load("a.trie").score(TEXT[0]), abs=1e-3
+    )
+    program("compress a.trie -o small.trie --max-size 80KB")
+    assert 79_000 < Path("small.trie").stat().st_size <= 80_000
+    assert load("small.trie").info()["structure"] == "KenLM quantized array trie"
 
 
 @needs_kenlm

@@ -73,11 +73,11 @@ def test_rest_costs_are_passed_over(tmp_path):
     assert_scores_agree(load(binary), binary)
 
 
-@pytest.mark.parametrize("name", ["a.arpa", "a.klm"])
+@pytest.mark.parametrize("name", ["a.arpa", "a.klm", "a.trie"])
 @pytest.mark.parametrize("method", ["modified-kneser-ney", "additive"])
 def test_kenlm_reads_our_files(name, method, tmp_path):
     model = NgramModel.train(TEXT, order=4, method=method, tokenizer="whitespace")
-    for each in (model, model.compress(max_ngrams=9000)):
+    for each in (model, model.compress(max_ngrams=9000), model.compress(max_ngrams=1500)):
         each.save(tmp_path / name)
         assert_scores_agree(each, tmp_path / name)
 
@@ -87,6 +87,28 @@ def test_our_probing_file_is_the_one_that_build_binary_writes(tmp_path):
     kenlm("build_binary", arpa, tmp_path / "theirs")
     load(arpa).save(tmp_path / "ours.klm")
     assert (tmp_path / "ours.klm").read_bytes() == (tmp_path / "theirs").read_bytes()
+
+
+def test_a_compressed_model_is_no_larger_than_kenlms_smallest_trie(tmp_path):
+    arpa, theirs = lmplz(tmp_path, TEXT, 5, "--discount_fallback"), tmp_path / "theirs"
+    kenlm("build_binary", "-S", "10M", "-q", 8, "-a", 255, "trie", arpa, theirs)
+    for name in "ours.gramlet", "ours.trie":
+        load(arpa).compress().save(tmp_path / name)
+        assert (tmp_path / name).stat().st_size <= theirs.stat().st_size
+    load(theirs).save(tmp_path / "again.trie")
+    assert (tmp_path / "again.trie").read_bytes() == theirs.read_bytes()
+
+
+def test_at_one_size_pruning_beats_that_of_lmplz(tmp_path):
+    arpa, theirs = (
+        lmplz(tmp_path, TEXT, 3, "--discount_fallback", "--prune", 0, 2),
+        tmp_path / "theirs",
+    )
+    kenlm("build_binary", "-S", "10M", "-q", 8, "-a", 255, "trie", arpa, theirs)
+    whole = NgramModel.train(TEXT, order=3, tokenizer="whitespace")
+    ours = whole.compress(max_size=theirs.stat().st_size, for_file="ours.trie")
+    held_out = sentences(1000, seed=1, words=1500)
+    assert ours.evaluate(held_out).perplexity < load(theirs).evaluate(held_out).perplexity
 
 
 def test_totals_can_be_rounded_as_kenlm_rounds_them(tmp_path):

@@ -1,11 +1,17 @@
 """Mixing and compressing."""
 
 import math
+import pickle
+from collections import Counter
+from itertools import product
 
 import pytest
 from ngram_support import backed_off, listed, sentences, total_probability
 
 from gramlet import InputError, NgramModel, load
+from gramlet.engine.budget import Budget
+from gramlet.models.language.ngram.frequencies import frequencies
+from gramlet.models.language.ngram.trie import find_contexts
 
 TEXT, VALID = sentences(1500), sentences(200, seed=1)
 OTHER = [" ".join(line.replace("w2", "x2").split()[::-1]) for line in sentences(500, seed=2)]
@@ -57,34 +63,93 @@ def test_quantising_moves_no_value_far(parts, tmp_path):
     assert all(rounded[ngram] == pytest.approx(exact[ngram], abs=0.03) for ngram in exact)
 
 
+@pytest.mark.parametrize("name", ["small", "small.trie"])
 @pytest.mark.parametrize("quantize", [True, False])
-def test_pruning_nearly_fills_the_size(parts, quantize, tmp_path):
-    small = parts[0].compress(max_size="80KB", quantize=quantize)
-    small.save(tmp_path / "small")
-    assert 76_000 < (tmp_path / "small").stat().st_size <= 80_000
-    kept = listed(load(tmp_path / "small"), tmp_path)
+def test_pruning_nearly_fills_the_size(parts, quantize, name, tmp_path):
+    small = parts[0].compress(max_size="40KB", quantize=quantize, for_file=name)
+    small.save(tmp_path / name)
+    assert 39_000 < (tmp_path / name).stat().st_size <= 40_000
+    kept = listed(load(tmp_path / name), tmp_path)
     assert all(ngram[1:] in kept and ngram[:-1] in kept for ngram in kept if ngram[1:])
     assert quantize or is_normalized(small)
     with pytest.raises(InputError, match="words alone"):
         parts[0].compress(max_size=1000)
 
 
+def test_bits_are_given_up_before_ngrams_are(parts, tmp_path):
+    parts[0].compress(bits=7).save(path := tmp_path / "a.trie")
+    fitted = parts[0].compress(max_size=path.stat().st_size, for_file=path)
+    assert listed(fitted, tmp_path) == listed(load(path), tmp_path)
+    fixed = parts[0].compress(max_size=path.stat().st_size, for_file=path, bits=8)
+    assert sum(fixed.info()["ngrams"]) < sum(parts[0].info()["ngrams"])
+
+
+def test_a_compressed_model_does_all_that_a_whole_one_does(parts, tmp_path):
+    parts[0].with_tokenizer("unicode").compress().save(tmp_path / "small")
+    whole, small = parts[0].with_tokenizer("unicode"), load(tmp_path / "small")
+    assert small.info()["quantized"]
+    assert small.settings == whole.settings
+    assert sorted(small.words) == sorted(whole.words)
+    assert dict(small.next("W0", -1)) == pytest.approx(dict(whole.next("w0", -1)), rel=0.05)
+    assert small.generate("w0", temperature=0) == whole.generate("w0", temperature=0)
+    assert NgramModel.mix([small, whole]).score("w0") == pytest.approx(whole.score("w0"), abs=0.05)
+    for same in small.compress(), pickle.loads(pickle.dumps(small)):
+        assert same.score_batch(VALID) == small.score_batch(VALID)
+    assert is_normalized(small.compress(max_ngrams=3000, quantize=False))
+
+
+def test_expected_frequencies_are_those_of_the_chain_of_histories(tmp_path):
+    model = NgramModel.train(sentences(60, words=6, longest=5), order=3, tokenizer="whitespace")
+    entries, (trie, *_) = listed(model, tmp_path), model.parameters.table
+    words, histories = [word for word in model.words if word != "<s>"], {("<s>",): 1.0}
+    for _ in range(40):
+        before, histories, ngrams = histories, Counter(), Counter()
+        for (history, share), word in product(before.items(), words):
+            ngram = (*history, word)
+            frequency = share * 10 ** backed_off(entries, ngram)
+            histories[("<s>",) if word == "</s>" else ngram[-2:]] += frequency
+            ngrams.update({ngram[start:]: frequency for start in range(len(ngram))})
+    found = frequencies(model.parameters.table, find_contexts(trie, Budget(), 1), 1, 2, 1)
+    assert list(found.ngrams) == pytest.approx([ngrams[ngram] for ngram in entries], rel=0.02)
+
+
+def test_the_least_pruning_changes_next_to_nothing(parts, tmp_path):
+    whole = listed(parts[0], tmp_path)
+    pruned = listed(parts[0].compress(max_ngrams=len(whole) - 1, quantize=False), tmp_path)
+    assert len(pruned) == len(whole) - 1
+    assert [pruned[g][0] for g in pruned] == pytest.approx([whole[g][0] for g in pruned], abs=0.02)
+
+
 def test_pruning_drops_the_ngrams_of_least_relative_entropy(tmp_path):
     model = NgramModel.train(sentences(60, words=12), order=2, tokenizer="whitespace")
     entries = listed(model, tmp_path)
     words = [word for word in model.words if word != "<s>"]
+    after = {h: {w: 10 ** backed_off(entries, (h, w)) for w in words} for h in model.words}
+    after["</s>"], frequency = after["<s>"], dict.fromkeys(words, 1 / len(words))
+    for _ in range(40):
+        frequency = {w: sum(frequency[h] * after[h][w] for h in words) for w in words}
 
     def cost(history, dropped):
-        before = {word: 10 ** backed_off(entries, (history, word)) for word in words}
+        before = after[history]
         backing = [word for word in words if word == dropped or (history, word) not in entries]
-        lower = {word: 10 ** entries[word,][0] for word in backing}
-        scale = sum(map(before.get, backing)) / sum(lower.values())
-        entropy = sum(before[w] * math.log(before[w] / (scale * lower[w])) for w in backing)
-        return entropy * 10 ** entries[history.replace("<s>", "</s>"),][0]
+        rest, own = sum(map(before.get, backing)) - before[dropped], before[dropped]
+        lower_rest, lower = (
+            sum(map(frequency.get, backing)) - frequency[dropped],
+            frequency[dropped],
+        )
+        scale = (rest + own) / (lower_rest + lower)
+        entropy = own * math.log(own / lower / scale) + rest * math.log(rest / lower_rest / scale)
+        return entropy * frequency[history.replace("<s>", "</s>")]
 
     cheapest = sorted((ngram for ngram in entries if ngram[1:]), key=lambda ngram: cost(*ngram))
     pruned = listed(model.compress(max_ngrams=len(entries) - 30, quantize=False), tmp_path)
     assert entries.keys() - pruned.keys() == set(cheapest[:30])
+
+
+def test_with_only_words_left_each_gets_its_frequency_and_not_kneser_neys():
+    model = NgramModel.train(["san francisco"] * 50 + ["a b", "c b", "d b"], order=2)
+    following = dict(model.compress(max_ngrams=len(model.words)).next("a", -1))
+    assert following["francisco"] > 5 * following["b"]
 
 
 def test_mixing_with_a_model_that_predicts_the_start_marker_stays_a_distribution(tmp_path):
@@ -108,6 +173,10 @@ def test_the_output_decides_what_compressing_and_mixing_may_do(parts):
     assert not parts[0].compress(for_file="a.arpa.gz", max_ngrams=10**6).info()["quantized"]
     with pytest.raises(InputError, match="use --max-ngrams"):
         parts[0].compress(for_file="a.arpa", max_size="1MB")
+    with pytest.raises(InputError, match="from 2 to 8"):
+        parts[0].compress(bits=1)
+    with pytest.raises(InputError, match="either --bits or --no-quantize"):
+        parts[0].compress(bits=4, quantize=False)
     with pytest.raises(InputError, match="epochs does not apply to a language model"):
         parts[0].compress(epochs=2)
     with pytest.raises(InputError, match="cannot hold order 1"):

@@ -7,6 +7,7 @@ from ngram_support import backed_off, listed, read_arpa, sentences, token_scores
 from support import data_file
 
 from gramlet import InputError, NgramModel, load
+from gramlet.models.language.ngram.trie import PIECE
 
 TEXT = sentences(150, words=60)
 ARPA = """\\data\\
@@ -57,6 +58,27 @@ def test_each_format_round_trips(lm, name, tmp_path):
     assert list(map(loaded.state, TEXT)) == list(map(lm.state, TEXT))
     if name != "a.klm":
         assert listed(loaded, tmp_path) == listed(lm, tmp_path)
+
+
+@pytest.mark.parametrize("order", [2, 3, 6, 20])
+def test_a_trie_holds_the_very_same_model(order, tmp_path):
+    model = NgramModel.train(TEXT, order=order, tokenizer="whitespace")
+    model.save(tmp_path / "a.trie")
+    model.compress(quantize=False).save(tmp_path / "a.gramlet")
+    for loaded in load(tmp_path / "a.trie"), load(tmp_path / "a.gramlet"):
+        assert loaded.score_batch(TEXT) == model.score_batch(TEXT)
+        assert listed(loaded, tmp_path) == listed(model, tmp_path)
+
+
+def test_a_trie_of_many_pieces_is_the_same_in_little_memory(tmp_path):
+    text = sentences(12_000, words=3000, longest=30)
+    for name, settings in ("a.trie", {"threads": 1}), ("b.trie", {"memory": "2M", "threads": 3}):
+        model = NgramModel.train(text, order=4, for_file=name, **settings)
+        model.save(tmp_path / name)
+    assert (tmp_path / "a.trie").read_bytes() == (tmp_path / "b.trie").read_bytes()
+    assert max(model.info()["ngrams"]) > 2 * PIECE
+    for each in load(tmp_path / "a.trie"), model.compress(quantize=False):
+        assert each.score_batch(text) == model.score_batch(text)
 
 
 @pytest.mark.parametrize("order", [1, 2, 20])

@@ -17,7 +17,7 @@ from gramlet.models.language.ngram.settings import PACKED_FORMATS
 from gramlet.models.language.ngram.storage import native_size, whole_table
 from gramlet.models.language.tokens import MARKERS, UNKNOWN
 
-USUAL_BITS = 8, 7, 6, 5
+USUAL_BITS = 8, 7, 6
 """The bits of a value, best first. Down to the last, losing one costs less than pruning would."""
 
 _CLOSE_ENOUGH = 0.998

@@ -167,7 +167,7 @@ class NgramModel(LanguageModel):
         """Return a smaller model, whose values are quantised unless `quantize` is False.
 
         The n-grams that matter least are pruned until `max_ngrams` are left and the file fits in
-        `max_size`, such as "20MB". A value has 8 bits, or as few as 5 if that helps it to fit,
+        `max_size`, such as "20MB". A value has 8 bits, or as few as 6 if that helps it to fit,
         unless `bits` is given. Besides those, only `threads` applies.
 
         Args:
