@@ -167,6 +167,8 @@ def _laid_out(
         arrays = {"packed.counts": table.counts, "packed.data": table.data, "packed.words": words}
         return NativeFile(KIND, description | {"structure": STRUCTURES[table.structure]}, arrays)
     assert isinstance(table, NgramTable)
+    if parameters.quantized:
+        description["quantized"] = True
     arrays = vocabulary_arrays("words", parameters.vocabulary)
     arrays |= {f"trie.{field}": array for field, array in table.trie._asdict().items()}
     for name, values in ("log10_probs", table.log10_probs), ("backoffs", table.backoffs):
@@ -182,7 +184,7 @@ def _from_native(file: NativeFile) -> NgramParameters:
         unchecked, quantized = True, bool(table.code_starts.any())
     else:
         vocabulary, table = _read_table(file)
-        quantized = bool(len(file.arrays["log10_probs.codes"]))
+        quantized = "quantized" in file.description or bool(len(file.arrays["log10_probs.codes"]))
         if not (unchecked := table.trie.size > _CHECKED_AT_ONCE):
             _check_all(table, 1)
     return NgramParameters(
