@@ -70,6 +70,11 @@ RECIPES = {
     "charagram": lambda: gramlet.Charagram.train(paraphrases()[::6], dim=6),
     "paragram": lambda: gramlet.Charagram.train(paraphrases(), method="paragram", dim=6),
     "char-lstm": lambda: gramlet.Charagram.train(paraphrases(), method="char-lstm", dim=4),
+    "static": lambda: gramlet.load(gramlet.sample.STATIC).compress(dim=4),
+    "static-quantised": lambda: gramlet.load(gramlet.sample.STATIC).compress(
+        dim=4, subvector_width=2
+    ),
+    "static-float16": lambda: gramlet.load(gramlet.sample.STATIC),
     "tagger": lambda: gramlet.Tagger.train(tagged_sentences(10), dim=4, hidden_units=3),
 }
 _QUESTIONS = {

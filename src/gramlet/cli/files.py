@@ -1,13 +1,19 @@
 """Commands that look at a model file, or make another from it."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from gramlet.cli.figures import write_facts
 from gramlet.cli.options import Json, ModelPath, Output, Retokenizer, load_model
-from gramlet.cli.output import check_destination, save, write_json
+from gramlet.cli.output import check_destination, check_not_input, save, write_json
 from gramlet.cli.signatures import Option
+from gramlet.errors import InputError
+from gramlet.formats.suffixes import names_folder
 from gramlet.models.compression import CompressionSettings
+from gramlet.paths import path_name
 from gramlet.protocols import Compresses, require
+
+if TYPE_CHECKING:
+    from gramlet.models.base import Model
 
 
 def compress(
@@ -24,10 +30,9 @@ def compress(
 
     Args:
         files: The labelled text that it was trained on. If given, the rows kept are trained again.
-        no_quantize: Keep the values of a language model or of word vectors exact.
+        no_quantize: Keep the values of a language model or of vectors exact.
     """
-    check_destination(output, model, *files)
-    large = require(load_model(model, tokenizer), Compresses, model)
+    large = require(_loaded_for(output, model, tokenizer, model, *files), Compresses, model)
     if no_quantize:
         settings["quantize"] = False
     save(large.compress(files or None, for_file=output, **settings), output, json)
@@ -36,9 +41,24 @@ def compress(
 def convert(
     model: ModelPath, /, output: Output, *, tokenizer: Retokenizer = None, json: Json = False
 ) -> None:
-    """Write a model in the format that the output's extension names."""
-    check_destination(output)
-    save(load_model(model, tokenizer), output, json)
+    """Write a model in the format that the output's extension names.
+
+    A static embedding is written in model2vec's layout if the output is a folder, or ends in /.
+    """
+    save(_loaded_for(output, model, tokenizer), output, json)
+
+
+def _loaded_for(output: str, path: str, tokenizer: Retokenizer, *inputs: str) -> "Model[Any]":
+    """Return a model, having checked where it is to go. Only its kind tells if a folder will do."""
+    if not names_folder(output):
+        check_destination(output, *inputs)
+        return load_model(path, tokenizer)
+    model = load_model(path, tokenizer)
+    if not (check_output := getattr(model, "check_output", None)):
+        raise InputError(f"{path_name(output)} is a folder; name a file to write")
+    check_output(output)
+    check_not_input(output, *inputs)
+    return model
 
 
 def info(model: ModelPath, /, *, json: Json = False) -> None:

@@ -80,6 +80,10 @@ def check_destination(path: str, *inputs: Any) -> None:
     from gramlet.formats.files import check_writable
 
     check_writable(path)
+    check_not_input(path, *inputs)
+
+
+def check_not_input(path: str, *inputs: Any) -> None:
     if any(each and _same_file(each, path) for each in inputs):
         raise InputError(f"{path_name(path)} is one of the inputs; write to another file")
 

@@ -1,6 +1,7 @@
 """A static embedding as plain data: a text's vector is the mean of a row for each of its tokens."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
@@ -12,8 +13,8 @@ from gramlet.embedding.tables import dense, padded_copy
 from gramlet.engine.arrays import AnyArray, Floats, Ids, Ints, ragged_spans
 from gramlet.engine.runner import PIECE_BYTES
 from gramlet.engine.simd import padded
-from gramlet.engine.texts import Texts
-from gramlet.engine.threads import in_threads
+from gramlet.engine.texts import Texts, pack_encoded
+from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import InputError
 from gramlet.formats.files import DamagedError, require
 from gramlet.formats.matrices import Quantized
@@ -22,12 +23,16 @@ from gramlet.text.pieces import UNLIMITED, PieceTokenizer, Selection, longest_ke
 from gramlet.text.wordpiece import new_scratch
 from gramlet.text.wordpiece_rules import no_rules
 
+VALUE_TYPES = np.float32, np.float16, np.int8
+_COPIED_BYTES = 128 << 20
+"""A table up to this size is copied, since rows that start on a cache line are summed faster."""
+
 
 @dataclass(frozen=True, eq=False)
 class StaticParameters:
     tokenizer: PieceTokenizer
     table: AnyArray | Quantized
-    """As its file holds it: quantised, or of float32, float16 or int8."""
+    """As its file holds it: quantised, or of one of the `VALUE_TYPES`."""
     normalize: bool = True
     """Whether a text's vector is scaled to unit length."""
     max_length: int | None = 512
@@ -83,7 +88,9 @@ class StaticParameters:
     def embedder(self) -> Embedder:
         rows = dense(self.table)
         rows = rows[: self.tokenizer.size] if self.mapping is None else rows[self.mapping]
-        rows = padded_copy(rows)
+        is_ready = rows.dtype == np.float32 and rows.flags.c_contiguous and self.weights is None
+        if not (is_ready and self.dim == padded(self.dim) and rows.nbytes > _COPIED_BYTES):
+            rows = padded_copy(rows)
         if self.weights is not None:
             rows *= self.weights[:, None]
         return Embedder(self.tokenizer.rules or no_rules(), self.selection, rows, self.normalize)
@@ -92,60 +99,79 @@ class StaticParameters:
         """Return the ids whose rows are averaged, and each text's offsets among them."""
         return self.tokenizer.ids(texts, self.selection)
 
-    def token_spans(self, text: bytes) -> tuple[Ids, Ints]:
-        """Return the same ids for one text, and a row for each with its bounds in bytes."""
-        return self.tokenizer.spans(text, self.selection)
-
     def embed(self, texts: Texts, threads: int) -> Floats:
         """Return a row for each text, which is zeros if it has no token that counts."""
-        embedder, vectors = self.embedder, np.empty((texts.size, padded(self.dim)), np.float32)
+        ranges = ragged_spans(texts.offsets, PIECE_BYTES * (4 if threads > 1 else 16))
+        return self._embed_pieces(texts.between, ranges, texts.size, threads)
+
+    def embed_strings(self, strings: list[str], threads: int | None) -> Floats:
+        """Do the same for a list, which is encoded a piece at a time, while other threads embed."""
+        sample = strings[:: len(strings) // 32 + 1]
+        step = max(8 * PIECE_BYTES * len(sample) // (sum(map(len, sample)) + 32 * len(sample)), 1)
+        count = 1 if len(strings) <= step and threads is None else thread_count(threads)
+
+        def piece(start: int, stop: int) -> Texts:
+            return pack_encoded(list(map(str.encode, strings[start:stop])))
+
+        return self._embed_pieces(piece, spans(len(strings), step), len(strings), count)
+
+    def _embed_pieces(
+        self,
+        piece: Callable[[int, int], Texts],
+        ranges: list[tuple[int, int]],
+        size: int,
+        threads: int,
+    ) -> Floats:
+        embedder, vectors = self.embedder, np.empty((size, padded(self.dim)), np.float32)
 
         def work(_: int, span: tuple[int, int]) -> None:
-            piece, out = texts.between(*span), vectors[span[0] : span[1]]
+            texts, out = piece(*span), vectors[span[0] : span[1]]
             if self.tokenizer.in_kernels:
-                embed_texts(embedder, piece, new_scratch(longest_kept(piece, self.selection)), out)
+                embed_texts(embedder, texts, new_scratch(longest_kept(texts, self.selection)), out)
             else:
-                embed_ids(embedder, *self.token_ids(piece), out)
+                embed_ids(embedder, *self.token_ids(texts), out)
 
-        size = PIECE_BYTES * (2 if threads > 1 else 16)
-        in_threads(work, ragged_spans(texts.offsets, size), threads)
+        in_threads(work, ranges, threads)
         return np.ascontiguousarray(vectors[:, : self.dim])
 
-    def stored(self, prefix: str = "") -> tuple[dict[str, Any], dict[str, AnyArray]]:
-        """Return the entries of a file's description and its arrays, with names that start so."""
-        rules = {name: getattr(self, name) for name in _RULES}
+    def to_native(self, kind: str) -> NativeFile:
         arrays = {
             "tokenizer": np.frombuffer(zlib.compress(self.tokenizer.definition), np.uint8),
             **matrix_arrays("table", self.table),
             "mapping": self.mapping,
             "weights": self.weights,
         }
-        named = {prefix + name: array for name, array in arrays.items() if array is not None}
-        return {f"{prefix}static": rules}, named
+        return NativeFile(
+            kind,
+            {"static": {name: getattr(self, name) for name in _RULES}, "record": self.record},
+            {name: array for name, array in arrays.items() if array is not None},
+        )
 
     @classmethod
-    def restore(cls, file: NativeFile, prefix: str = "") -> Self:
-        """Return what `stored` wrote, having checked it."""
+    def restore(cls, file: NativeFile) -> Self:
+        """Return the model in a file, having checked all that kernels will rely on."""
         try:
-            packed = file.array(f"{prefix}tokenizer", np.uint8, None)
+            packed = file.array("tokenizer", np.uint8, None)
             tokenizer = PieceTokenizer(zlib.decompress(packed.data))
         except (zlib.error, InputError) as error:
             raise DamagedError(f"its tokenizer is unreadable: {error}") from None
-        rules = file.value(f"{prefix}static", dict)
+        rules = file.value("static", dict)
         is_sound = rules.keys() == _RULES.keys() and all(
             isinstance(rules[name], kind) for name, kind in _RULES.items()
         )
         require(is_sound, f"its rules are {rules!r}")
-        table: Any = file.arrays.get(f"{prefix}table")
+        table: Any = file.arrays.get("table")
         if table is None:
-            codes = file.array(f"{prefix}table.codes", np.uint8, None, None)
-            table = file.matrix(f"{prefix}table", len(codes), None)
+            codes = file.array("table.codes", np.uint8, None, None)
+            table = file.matrix("table", len(codes), None)
+        elif table.dtype not in VALUE_TYPES:
+            raise DamagedError(f"its table is of {table.dtype}")
         return cls(
             tokenizer,
             table,
-            mapping=file.optional(f"{prefix}mapping", np.int32, None),
-            weights=file.optional(f"{prefix}weights", np.float32, None),
-            record=Record() if prefix else file.record(),
+            mapping=file.optional("mapping", np.int32, None),
+            weights=file.optional("weights", np.float32, None),
+            record=file.record(),
             **rules,
         )
 

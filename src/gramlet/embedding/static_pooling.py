@@ -11,7 +11,6 @@ from gramlet.engine.simd import LANES, add, load, splat, store
 from gramlet.engine.texts import Texts
 from gramlet.text.pieces import Selection, cut, select_ids
 from gramlet.text.wordpiece import Scratch, WordPiece, fits, short_scratch
-from gramlet.text.wordpiece_rules import no_rules
 
 
 class Embedder(NamedTuple):
@@ -23,25 +22,17 @@ class Embedder(NamedTuple):
     normalize: bool
 
 
-def NO_EMBEDDER() -> Embedder:
-    """Return an embedder of the right types for a kernel that will not use it."""
-    return Embedder(no_rules(), Selection(), np.empty((0, 0), np.float32), False)
-
-
 @inline
-def embed_text(
+def _embed_text(
     embedder: Embedder, text: Bytes, start: Number, stop: Number, scratch: Scratch, out: Floats
-) -> Number:
-    """Write a text's vector to `out`, which is as long as a padded row.
-
-    Return the number of tokens, whose ids are left in `scratch`, or -1 if that is too small.
-    """
+) -> bool:
+    """Write a text's vector to `out`, a padded row. Return False if `scratch` is too small."""
     stop = cut(text, start, stop, embedder.selection.characters)
     if not fits(scratch, stop - start):
-        return np.int64(-1)
+        return False
     count = select_ids(embedder.rules, embedder.selection, text, start, stop, scratch)
     _average(embedder, scratch.ids, count, out)
-    return count
+    return True
 
 
 @inline
@@ -72,15 +63,15 @@ def _average(embedder: Embedder, ids: Ids, count: Number, out: Floats) -> None:
 
 
 @brief_kernel
-def embed_short(embedder: Embedder, text: PythonBytes, out: Floats2d) -> int:
-    return int(embed_text(embedder, text, np.int64(0), len(text), short_scratch(), out[0]))
+def embed_if_short(embedder: Embedder, text: PythonBytes, out: Floats2d, row: int) -> bool:
+    return _embed_text(embedder, text, np.int64(0), len(text), short_scratch(), out[row])
 
 
 @kernel
 def embed_texts(embedder: Embedder, texts: Texts, scratch: Scratch, out: Floats2d) -> None:
     for text in range(len(out)):
         start, stop = texts.offsets[text], texts.offsets[text + 1]
-        embed_text(embedder, texts.data, start, stop, scratch, out[text])
+        _embed_text(embedder, texts.data, start, stop, scratch, out[text])
 
 
 @kernel

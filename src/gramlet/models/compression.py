@@ -15,11 +15,18 @@ class CompressionSettings(InputSettings, total=False):
     ]
     max_rows: Annotated[int, Range(1, 2**62), "How many words and n-grams of a table to keep."]
     max_ngrams: Annotated[int, Range(1, 2**62), "How many of a language model's n-grams to keep."]
-    dim: Annotated[Dim, "Reduce word vectors to this many dimensions, by PCA."]
-    bits: Annotated[int, Range(1, 8), "Cut each value of word vectors to this many bits, 1 to 8."]
-    quantize: Annotated[bool, "False keeps the values of word vectors or a language model exact."]
+    dim: Annotated[
+        Dim, "Reduce word vectors or a static embedding to this many dimensions, by PCA."
+    ]
+    bits: Annotated[
+        int, Range(1, 8), "Cut each value of word vectors or a language model to this many bits."
+    ]
+    quantize: Annotated[bool, "False keeps the values of vectors or of a language model exact."]
     subvector_width: Annotated[
-        int, Range(1, MAX_DIM), "How many numbers of a row share one byte. Default: 2."
+        int,
+        Range(1, MAX_DIM),
+        "How many numbers of a row share one byte. Default: 2; 1 for a static embedding, and "
+        "4 to 8 for a paraphrase model.",
     ]
     epochs: Annotated[Epochs, "Passes over the examples, when a classifier is trained again."]
     learning_rate: Annotated[float, Range(1e-9, 50), "The rate for those passes."]

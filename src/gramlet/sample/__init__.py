@@ -9,6 +9,8 @@ from pathlib import Path
 
 TRAIN = Path(__file__).with_name("train.txt")
 TEST = Path(__file__).with_name("test.txt")
+STATIC = Path(__file__).with_name("static.gramlet")
+"""A static embedding of the English messages' words. It is far too small for any real use."""
 
 
 def english() -> list[str]:

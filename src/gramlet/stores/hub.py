@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from gramlet.errors import InputError, import_extra
-from gramlet.paths import FilePath
+from gramlet.paths import FilePath, without_keys
 
 # What else starts with hf://, such as a data set, is left to fsspec.
 _MODEL = r"hf://(?!datasets/|spaces/|buckets/)([^/@]+/[^/@]+)(?:@(?!refs/)([^/]+))?(?:/(.*))?"
@@ -22,6 +22,7 @@ class HubModel:
     revision: str | None
     file: str | None
     _commit: str | None = None
+    _failure: str | None = None  # Why the hub cannot be reached: "" if it can, None until tried.
 
     @classmethod
     def at(cls, url: FilePath) -> Self | None:
@@ -35,15 +36,17 @@ class HubModel:
         hub, errors = (import_extra(f"huggingface_hub{part}", "hub") for part in ("", ".errors"))
         url, revision = f"hf://{self.name}", self._commit or self.revision
         try:
+            if self._failure is None:
+                self._failure = _failure_to_reach(
+                    hub.hf_hub_url(self.name, file, revision=revision)
+                )
             cached = hub.try_to_load_from_cache(self.name, file, revision=revision)
-            is_known_missing = cached is hub._CACHED_NO_EXIST
-            if self._commit and is_known_missing:
+            if cached is hub._CACHED_NO_EXIST and (self._commit or self._failure):
                 return None
-            local = Path(hub.hf_hub_download(self.name, file, revision=revision))
+            options = {"revision": revision, "local_files_only": bool(self._failure)}
+            local = Path(hub.hf_hub_download(self.name, file, **options))
         except errors.LocalEntryNotFoundError as error:
-            if is_known_missing:
-                return None
-            cause = " ".join(str(error.__cause__ or "").split()[:30]) or "no reason given"
+            cause = self._failure or _in_brief(error.__cause__ or error)
             reason = f"the hub cannot be reached ({cause}), and this machine has no copy"
             raise ConnectionError(errno.EIO, reason, url) from None
         except errors.EntryNotFoundError:
@@ -57,8 +60,25 @@ class HubModel:
         except errors.RevisionNotFoundError:
             raise InputError(f"{url} has no revision {self.revision}") from None
         except Exception as error:  # Those of its HTTP client have no other base in common.
-            cause = " ".join(str(error).split()[:30]) or type(error).__name__
-            raise ConnectionError(errno.EIO, f"fetching {file} failed ({cause})", url) from None
+            reason = f"fetching {file} failed ({_in_brief(error)})"
+            raise ConnectionError(errno.EIO, reason, url) from None
         # The cache has a folder for each commit. All further files must come from the same one.
         self._commit = local.parents[file.count("/")].name
         return local
+
+
+def _failure_to_reach(url: str) -> str:
+    """Ask the hub once. A download would try for half a minute, and log every try."""
+    import huggingface_hub.errors
+
+    try:
+        huggingface_hub.get_hf_file_metadata(url)
+    except huggingface_hub.errors.HfHubHTTPError:
+        pass  # It answered, and the download will say what is wrong.
+    except Exception as error:
+        return _in_brief(error)
+    return ""
+
+
+def _in_brief(error: BaseException) -> str:
+    return without_keys(" ".join(str(error).split()[:30])) or type(error).__name__

@@ -1,5 +1,6 @@
 """The tokenizer of a `tokenizer.json`: in our kernels where they can, or else its library."""
 
+import re
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -9,12 +10,13 @@ import numpy as np
 from gramlet.engine.arrays import Bytes, Ids, Ints, Number, offsets_of, ragged_spans
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.simd import BYTE_LANES, bytes_between
-from gramlet.engine.texts import Texts, alone, pack
+from gramlet.engine.texts import Texts
 from gramlet.errors import InputError, import_extra
 from gramlet.text.wordpiece import Scratch, WordPiece, new_scratch, tokenize
 from gramlet.text.wordpiece_rules import wordpiece_rules
 
 UNLIMITED = 1 << 60
+_STRAY = re.compile("[\udc80-\udcff]")
 
 
 class Selection(NamedTuple):
@@ -88,23 +90,6 @@ class PieceTokenizer:
             lengths.append(np.diff(offsets))
         return np.concatenate(found), offsets_of(np.concatenate(lengths))
 
-    def spans(self, text: bytes, selection: Selection) -> tuple[Ids, Ints]:
-        """Return the ids of one text's tokens, and a row for each with its bounds in bytes."""
-        if self.rules is not None:
-            scratch = new_scratch(len(text), spans=True)
-            ids, offsets = np.empty(len(scratch.ids), np.int32), np.zeros(2, np.int64)
-            _find_ids(
-                self.rules, selection._replace(dropped=-1), alone(text), scratch, ids, offsets
-            )
-            ids, spans = ids[: offsets[1]], scratch.spans[: 2 * offsets[1]].astype(np.int64)
-        else:
-            (encoding,) = self._encodings(alone(text), selection, self.library.encode_batch)
-            ids = np.array(encoding.ids[: selection.tokens], np.int32)
-            letters = text.decode(errors="surrogateescape")
-            spans = pack(letters).offsets[np.array(encoding.offsets[: selection.tokens], np.int64)]
-        kept = ids != selection.dropped
-        return ids[kept], spans.reshape(-1, 2)[kept]
-
     def _piece_ids(self, texts: Texts, selection: Selection) -> tuple[Ids, Ints]:
         if self.rules is not None:
             scratch = new_scratch(longest_kept(texts, selection))
@@ -112,21 +97,17 @@ class PieceTokenizer:
             offsets = np.zeros(texts.size + 1, np.int64)
             _find_ids(self.rules, selection, texts, scratch, ids, offsets)
             return ids, offsets
-        encodings = self._encodings(texts, selection, self.library.encode_batch_fast)
+        # The library takes only valid Unicode, so each stray byte becomes U+FFFD, as in kernels.
+        strings = [_STRAY.sub("\ufffd", text[: selection.characters]) for text in texts.strings()]
+        encode = self.library.encode_batch_fast
+        try:
+            encodings = encode(strings, add_special_tokens=False)
+        except Exception as error:
+            raise InputError(f"the model's tokenizer failed: {error}") from None
         lists = [encoding.ids[: selection.tokens] for encoding in encodings]
         ids = np.fromiter(chain.from_iterable(lists), np.int32)
         kept = ids != selection.dropped
         return ids[kept], offsets_of(kept)[offsets_of(list(map(len, lists)))]
-
-    @staticmethod
-    def _encodings(texts: Texts, selection: Selection, encode: Any) -> Any:
-        # The library takes only valid Unicode, so each stray byte becomes one "?".
-        strings = (text[: selection.characters] for text in texts.strings())
-        valid = [text.encode(errors="replace").decode() for text in strings]
-        try:
-            return encode(valid, add_special_tokens=False)
-        except Exception as error:
-            raise InputError(f"the model's tokenizer failed: {error}") from None
 
 
 def _tokens(fields: dict[str, Any]) -> list[str]:
@@ -200,7 +181,7 @@ def select_ids(
 ) -> Number:
     """Leave in `scratch.ids` the tokens that count in a text that is `cut`. Return their number."""
     ids, kept = scratch.ids, np.uint64(0)
-    count = min(tokenize(rules, text, start, stop, scratch), selection.tokens)
+    count = tokenize(rules, text, start, stop, selection.tokens, scratch)
     for place in range(np.uint64(count)):
         token = ids[kept] = ids[place]
         kept += np.uint64(token != selection.dropped)

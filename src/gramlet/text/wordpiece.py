@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gramlet.engine.arrays import Bytes, Flags, Ids, Ints2d, Number
-from gramlet.engine.kernels import inline, kernel, on_stack
-from gramlet.engine.random import mix
-from gramlet.engine.simd import BYTE_LANES, bytes_between, load_word, trailing_zeros
-from gramlet.engine.texts import Texts
+from gramlet.engine.kernels import inline, on_stack
+from gramlet.engine.simd import BYTE_LANES, bytes_between, trailing_zeros
+from gramlet.text.piece_table import PieceTable, find_piece, longest_piece
 from gramlet.text.unicode import decode
-from gramlet.text.vocabulary import find, fingerprint, slot_of
+from gramlet.text.vocabulary import find, fingerprint
 from gramlet.text.wordpiece_characters import (
     GROWTH,
     PUNCTUATION,
@@ -34,9 +33,6 @@ PADDING = 4 * BYTE_LANES
 """Words are read a vector at a time, so this many spare bytes follow them."""
 
 _WINDOW = 2 * BYTE_LANES - 1  # Words are found among this many bytes at once, a bit for each.
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-# For each length up to 16, the masks that keep so many bytes of two 64-bit integers.
-_KEPT = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64)
 
 
 class AddedTokens(NamedTuple):
@@ -54,27 +50,22 @@ class WordPiece(NamedTuple):
     normalizer: Normalizer
     raw: AddedTokens
     normalized: AddedTokens
-    first_pieces: Ints2d  # Rows of (key, id), as `fill_table` writes them.
-    later_pieces: Ints2d  # Those that continue a word, without their "##".
-    longest_piece: int  # in bytes
+    first_pieces: PieceTable
+    later_pieces: PieceTable  # Those that continue a word, without their "##".
     longest_word: int  # in characters. A longer word is unknown.
     unknown: int
 
 
 class Scratch(NamedTuple):
-    """Where a text is tokenised. The last two arrays are empty unless spans are wanted."""
+    """Where a text is tokenised."""
 
-    normal: Bytes
+    normal: Bytes  # The text in normal form.
     ids: Ids
-    origins: Ids
-    spans: Ids  # Each token's start and stop in the text.
 
 
-def new_scratch(size: int, *, spans: bool = False) -> Scratch:
+def new_scratch(size: int) -> Scratch:
     """Return room for a text of `size` bytes, which has fewer than twice as many tokens."""
-    room = GROWTH * size + PADDING
-    lengths = 2 * size + 1, 2 * room * spans, 4 * size * spans
-    return Scratch(np.empty(room, np.uint8), *(np.empty(each, np.int32) for each in lengths))
+    return Scratch(np.empty(GROWTH * size + PADDING, np.uint8), np.empty(2 * size + 1, np.int32))
 
 
 short_scratch = on_stack(new_scratch(SHORT_BYTES))
@@ -85,61 +76,33 @@ def fits(scratch: Scratch, size: Number) -> bool:
     return bool(GROWTH * size + PADDING <= len(scratch.normal))
 
 
-@kernel
-def fill_table(table: Ints2d, pieces: Texts, ids: Ids, prefix_length: int) -> None:
-    """Enter the pieces numbered in `ids`, less their prefix. Their bytes end in `PADDING`."""
-    for piece in ids:
-        key = _key(pieces.data, pieces.offsets[piece] + prefix_length, pieces.offsets[piece + 1])
-        slot = slot_of(table, key)
-        table[slot, 0], table[slot, 1] = key, piece
-
-
-@inline
-def _key(text: Bytes, start: Number, stop: Number) -> Number:
-    """Return a piece's hash. Unlike `fingerprint`, it takes no branch for the usual lengths."""
-    size = stop - start
-    if size > 16:
-        return fingerprint(text, start, stop)
-    head = load_word(text, start) & _KEPT[np.uint64(size), 0]
-    tail = load_word(text, start + 8) & _KEPT[np.uint64(size), 1]
-    mixed = mix(head ^ _MULTIPLIER, _MULTIPLIER) + np.uint64(size)
-    return np.int64(mix(mixed ^ tail, _MULTIPLIER) | np.uint64(1 << 63))
-
-
 @inline
 def tokenize(
-    rules: WordPiece, text: Bytes, start: Number, stop: Number, scratch: Scratch
+    rules: WordPiece, text: Bytes, start: Number, stop: Number, wanted: Number, scratch: Scratch
 ) -> Number:
-    """Write the ids of `text[start:stop]`, which must fit, to `scratch`. Return their number."""
+    """Write to `scratch` the first `wanted` ids of `text[start:stop]`, and return their number."""
     normal, count, at = scratch.normal, np.int64(0), start
     while at < stop:
         until, after, raw = _next_added(rules, rules.raw, text, start, at, stop)
-        end = normalize(rules.normalizer, text, at, until, normal, scratch.origins)
+        end = normalize(rules.normalizer, text, at, until, normal)
         place = np.int64(0)
         while place < end:
             first, last, added = _next_added(
                 rules, rules.normalized, normal, np.int64(0), place, end
             )
-            count = _add_words(rules, place, first, scratch, count)
+            count = _add_words(rules, place, first, wanted, scratch, count)
             if added >= 0:
-                count = _add(added, first, last, scratch, count)
+                count = _add(added, scratch, count)
             place = last
         if raw >= 0:
-            scratch.ids[count] = raw
-            if len(scratch.spans):
-                scratch.spans[2 * count], scratch.spans[2 * count + 1] = until, after
-            count += 1
+            count = _add(raw, scratch, count)
         at = after
-    return count
+    return min(count, wanted)
 
 
 @inline
-def _add(token: Number, start: Number, stop: Number, scratch: Scratch, count: Number) -> Number:
-    """Append the token that is `scratch.normal[start:stop]`, and return the new count."""
+def _add(token: Number, scratch: Scratch, count: Number) -> Number:
     scratch.ids[np.uint64(count)] = token
-    if len(scratch.spans):
-        scratch.spans[2 * count] = scratch.origins[2 * start]
-        scratch.spans[2 * count + 1] = scratch.origins[2 * stop - 1]
     return count + 1
 
 
@@ -150,11 +113,10 @@ def _next_added(
     """Return the bounds and id of the next added token from `at` on, or `(stop, stop, -1)`."""
     characters = rules.normalizer.characters
     while at < stop and len(added.ids):
-        if at + BYTE_LANES <= len(text):
-            firsts = bytes_between(text, at, added.first_low, added.first_high)
-            if not firsts & 1:
-                at += trailing_zeros(firsts | 1 << BYTE_LANES)
-                continue
+        low, high = added.first_low, added.first_high
+        if at + BYTE_LANES <= len(text) and not bytes_between(text, at, low, high):
+            at += BYTE_LANES
+            continue
         after = at + 1
         fewest, most = added.lengths[text[at], 0], added.lengths[text[at], 1]
         for end in range(min(at + most, stop), at + fewest - 1, -1):
@@ -180,7 +142,7 @@ def _between(text: Bytes, at: Number, low: Number, high: Number) -> Number:
 
 @inline
 def _add_words(
-    rules: WordPiece, at: Number, stop: Number, scratch: Scratch, count: Number
+    rules: WordPiece, at: Number, stop: Number, wanted: Number, scratch: Scratch, count: Number
 ) -> Number:
     """Append the tokens of `scratch.normal[at:stop]`.
 
@@ -188,7 +150,7 @@ def _add_words(
     branch that depends on a word's length, since the processor could not predict one.
     """
     text = scratch.normal
-    while at < stop:
+    while at < stop and count < wanted:
         size = min(stop - at, _WINDOW)
         inside = (1 << size) - 1
         letters = _between(text, at, 0x61, 0x7A) | _between(text, at, 0x41, 0x5A)
@@ -233,23 +195,22 @@ def _add_any_word(
 def _add_word(
     rules: WordPiece, start: Number, stop: Number, scratch: Scratch, count: Number
 ) -> Number:
+    """Append a word's pieces, or else the unknown token, and return the new count."""
     text = scratch.normal
     if stop - start > rules.longest_word:
         characters = 0
         for at in range(start, stop):
             characters += text[at] & 0xC0 != 0x80
         if characters > rules.longest_word:
-            return _add(rules.unknown, start, stop, scratch, count)
-    token = find(rules.first_pieces, _key(text, start, stop))
+            return _add(rules.unknown, scratch, count)
+    token = find_piece(rules.first_pieces, text, start, stop)
     if token >= 0:
-        return _add(token, start, stop, scratch, count)
-    first, at, table = count, start, rules.first_pieces
-    end = min(stop - 1, at + rules.longest_piece)
-    while end > at:  # A piece that ends amid a character is in no table.
-        token = find(table, _key(text, at, end))
-        if token < 0:
-            end -= 1
-        else:
-            count = _add(token, at, end, scratch, count)
-            at, end, table = end, min(stop, end + rules.longest_piece), rules.later_pieces
-    return count if at == stop else _add(rules.unknown, start, stop, scratch, first)
+        return _add(token, scratch, count)
+    first = count
+    token, end = longest_piece(rules.first_pieces, text, start, stop - 1)
+    while token >= 0:  # No piece ends amid a character, so every length may be tried.
+        count = _add(token, scratch, count)
+        if end == stop:
+            return count
+        token, end = longest_piece(rules.later_pieces, text, end, stop)
+    return _add(rules.unknown, scratch, first)

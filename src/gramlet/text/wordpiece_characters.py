@@ -65,31 +65,25 @@ def previous(text: Bytes, start: Number, at: Number) -> tuple[Number, Number]:
 
 
 @inline
-def normalize(
-    steps: Normalizer, text: Bytes, at: Number, stop: Number, out: Bytes, origins: Ids
-) -> Number:
-    """Write `text[at:stop]` to `out` in normal form, and return its length.
-
-    Unless `origins` is empty, it gets two numbers for each byte: the bounds of its source.
-    """
+def normalize(steps: Normalizer, text: Bytes, at: Number, stop: Number, out: Bytes) -> Number:
+    """Write `text[at:stop]` to `out` in normal form, and return its length."""
     end = sorted_from = np.int64(0)
     while at < stop:
-        if at + BYTE_LANES <= len(text) and text[at] < 0x7F and not len(origins):
+        if at + BYTE_LANES <= len(text) and text[at] < 0x7F:
             # A whole vector is copied, of which only the printable ASCII at the start is kept.
             for place in range(0, BYTE_LANES, 8):
                 word = load_word(text, at + place)
                 store_word(out, end + place, lower_ascii(word) if steps.lowercase else word)
-            plain = min(trailing_zeros(~bytes_between(text, at, 0x20, 0x7E)), stop - at)
+            others = ~bytes_between(text, at, 0x20, 0x7E)
+            if others == -1 << BYTE_LANES and at + BYTE_LANES <= stop:
+                at, end = at + BYTE_LANES, end + BYTE_LANES  # A branch, so the next need not wait.
+                continue
+            plain = min(trailing_zeros(others), stop - at)
             at, end = at + plain, end + plain
             if plain:
                 continue
-        code, after = decode(text, at, stop)
-        before = end
+        code, at = decode(text, at, stop)
         end, sorted_from = _append(steps, code, out, end, sorted_from)
-        if len(origins):
-            for place in range(before, end):
-                origins[2 * place], origins[2 * place + 1] = at, after
-        at = after
     return end
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gramlet.engine.arrays import Bytes, Ids, Ints, PythonBytes
+from gramlet.engine.arrays import Bytes, PythonBytes
 from gramlet.engine.kernels import kernel
-from gramlet.engine.texts import Texts, pack_encoded
+from gramlet.engine.texts import pack_encoded
+from gramlet.text.piece_table import PieceTable, piece_table
 from gramlet.text.vocabulary import Vocabulary
-from gramlet.text.wordpiece import PADDING, AddedTokens, WordPiece, fill_table, new_scratch
+from gramlet.text.wordpiece import PADDING, AddedTokens, WordPiece, new_scratch
 from gramlet.text.wordpiece_characters import Normalizer, characters, normalize
 
 
@@ -41,9 +42,8 @@ def wordpiece_rules(fields: dict[str, Any], tokens: list[str]) -> WordPiece | No
         normalizer,
         raw,
         normalized,
-        _table(pieces, np.arange(len(encoded)), 0),
-        _table(pieces, np.flatnonzero(continues), len(prefix)),
-        int(lengths.max()),
+        piece_table(pieces, np.arange(len(encoded))),
+        piece_table(pieces, np.flatnonzero(continues), len(prefix)),
         min(int(model["max_input_chars_per_word"]), 1 << 60),
         int(vocabulary[model["unk_token"]]),
     )
@@ -51,9 +51,11 @@ def wordpiece_rules(fields: dict[str, Any], tokens: list[str]) -> WordPiece | No
 
 def no_rules() -> WordPiece:
     """Return rules of the right types for a kernel that will not use them."""
-    normalizer, table = Normalizer(characters(), False, False, False, False), np.zeros((1, 2), "i8")
+    table = np.zeros((1, 2), np.int64)
     added = AddedTokens(table, np.empty(0, np.int32), np.empty(0, np.bool_), table, 0, 0)
-    return WordPiece(normalizer, added, added, table, table, 0, 0, 0)
+    pieces = PieceTable(table, np.zeros(1, np.uint64), 0)
+    normalizer = Normalizer(characters(), False, False, False, False)
+    return WordPiece(normalizer, added, added, pieces, pieces, 0, 0)
 
 
 def _steps(step: dict[str, Any] | None, members: str) -> list[dict[str, Any]]:
@@ -79,11 +81,11 @@ def _normalizer(fields: dict[str, Any] | None) -> Normalizer | None:
 def _added(
     tokens: list[dict[str, Any]], ids: dict[str, int], normalizer: Normalizer | None
 ) -> AddedTokens | None:
-    """Return added tokens for kernels, or None if it is the library's secret which would match."""
+    """Return added tokens for kernels, or None if they could clash in ways that kernels ignore."""
     patterns = [token["content"].encode() for token in tokens]
     if normalizer is not None:
-        scratch = new_scratch(max(map(len, patterns), default=0))
-        patterns = [_normal(normalizer, each, scratch.normal, scratch.origins) for each in patterns]
+        out = new_scratch(max(map(len, patterns), default=0)).normal
+        patterns = [out[: _normalize(normalizer, each, out)].tobytes() for each in patterns]
     # A token may swallow the spaces beside it. That changes no id, unless a token has some itself.
     strips = any(token["lstrip"] or token["rstrip"] for token in tokens)
     spaced = any(pattern.decode().strip().encode() != pattern for pattern in patterns)
@@ -104,13 +106,6 @@ def _added(
     )
 
 
-def _table(pieces: Texts, ids: Ints, prefix_length: int) -> Ints:
-    # At most a quarter is filled, since splitting a word looks up many pieces that are not there.
-    table = np.zeros((4 << len(ids).bit_length(), 2), np.int64)
-    fill_table(table, pieces, ids.astype(np.int32), prefix_length)
-    return table
-
-
 @kernel
-def _normal(normalizer: Normalizer, text: PythonBytes, out: Bytes, origins: Ids) -> Any:
-    return out[: normalize(normalizer, text, np.int64(0), len(text), out, origins)]
+def _normalize(normalizer: Normalizer, text: PythonBytes, out: Bytes) -> int:
+    return int(normalize(normalizer, text, np.int64(0), len(text), out))

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from gramlet.embedding.static import StaticParameters
+from gramlet.embedding.static import VALUE_TYPES, StaticParameters
 from gramlet.embedding.tables import dense
 from gramlet.engine.arrays import AnyArray
 from gramlet.errors import InputError
@@ -32,15 +32,18 @@ def restore_folder(file: ModelFile, path: FilePath) -> StaticParameters:
         if mapping is not None:
             require(mapping.dtype.kind in "iu", f"its mapping is of {mapping.dtype}")
             mapping = mapping.astype(np.int64).clip(-1, 2**31 - 1).astype(np.int32)
+        weights = tensors["weights"].astype(np.float32) if "weights" in tensors else None
+        if not all(np.isfinite(each).all() for each in (table, weights) if each is not None):
+            raise InputError("some values in its model.safetensors are not finite")
         settings = {name: config[name] for name in _SETTINGS if name in config}
         return StaticParameters(
             tokenizer,
-            table if table.dtype in (np.float32, np.float16, np.int8) else table.astype(np.float32),
+            table if table.dtype in VALUE_TYPES else table.astype(np.float32),
             normalize=bool(config["normalize"]),
             max_length=cutting.get("max_length"),
             like_model2vec=folder.is_model2vec,
             mapping=mapping,
-            weights=tensors["weights"].astype(np.float32) if "weights" in tensors else None,
+            weights=weights,
             record=Record(settings=settings),
         )
     except InputError as error:
