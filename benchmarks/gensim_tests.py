@@ -85,6 +85,8 @@ def main(arguments: list[str]) -> int:
     files = [str(folder / f"test_{name}.py") for name in names or _FILES]
     options = ["-q", "--tb=no", "-p", "no:cacheprovider", "--import-mode=importlib"]
     options += ["-c", os.devnull, "--rootdir", str(folder), "--disable-warnings"]
+    # The fastText tests import word2vec's, which would be counted twice.
+    options += ["--deselect", "test_fasttext.py::TestWord2VecModel"]
     return pytest.main([*files, *options, *arguments[len(names) :]])
 
 

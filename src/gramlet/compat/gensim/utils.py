@@ -3,13 +3,15 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from importlib import import_module
+from itertools import cycle, islice
 from typing import IO, Any
 
 from gramlet.compat.gensim.saving import SaveLoad as SaveLoad
 from gramlet.errors import import_extra
+from gramlet.formats.files import replacing
 from gramlet.paths import FilePath, is_url
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = range(3)
@@ -76,13 +78,31 @@ def keep_vocab_item(
     return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
 
 
+def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: FilePath) -> None:
+    """Write a sentence to a line, with a space between tokens, as `corpus_file` expects."""
+    with replacing(filename) as draft, opener(filename)(draft, "wb") as out:
+        out.writelines(f"{' '.join(tokens)}\n".encode() for tokens in corpus)
+
+
+class RepeatCorpus:
+    """The first `reps` documents of a corpus that starts again whenever it ends."""
+
+    def __init__(self, corpus: Iterable[Any], reps: int) -> None:
+        self.corpus, self.reps = corpus, reps
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(cycle(self.corpus), self.reps)
+
+
 def open(uri: Any, mode: str = "r", **options: Any) -> Any:
     """Open a file or a URL, through the compression that its extension names."""
     if not isinstance(uri, str | os.PathLike):
         return nullcontext(uri)  # It is open already, and for its owner to close.
+    if "b" not in mode or "encoding" in options:  # An encoding asks for text, in any mode.
+        mode, options = f"{mode.strip('bt')}t", {"encoding": "utf8", **options}
     if is_url(uri):
         return import_extra("fsspec", "remote").open(uri, mode, "infer", **options).open()
-    return opener(uri)(uri, mode if {*"bt"} & {*mode} else f"{mode}t", **options)
+    return opener(uri)(uri, mode, **options)
 
 
 def opener(name: FilePath) -> Callable[..., IO[Any]]:

@@ -47,6 +47,7 @@ class FastTextKeyedVectors(KeyedVectors):
         self.min_n, self.max_n, self.bucket = min_n, max_n, bucket
         self.vectors_vocab: Array = np.zeros((count, vector_size), dtype)
         self.vectors_ngrams: Any = None
+        self.vectors_vocab_lockf, self.vectors_ngrams_lockf = np.ones((2, 1), np.float32)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({name: each for name, each in state.items() if name != "buckets_word"})

@@ -24,6 +24,10 @@ def _is_vector(array: Array) -> bool:
     return array.ndim == 1 and array.dtype.kind in "fiu"
 
 
+def _cosine(a: Array, b: Array) -> Any:
+    return a.dot(b) / ((float(a.dot(a)) * float(b.dot(b))) ** 0.5 or 1.0)
+
+
 class Queries(KeyTable):
     def most_similar(
         self,
@@ -172,8 +176,7 @@ class Queries(KeyTable):
 
     def similarity(self, w1: Key, w2: Key) -> Any:
         """Return the cosine of two keys."""
-        a, b = self[w1], self[w2]
-        return a.dot(b) / ((float(a.dot(a)) * float(b.dot(b))) ** 0.5 or 1.0)
+        return _cosine(self[w1], self[w2])
 
     def distance(self, w1: Key, w2: Key) -> Any:
         """Return one less the cosine of two keys."""
@@ -183,8 +186,7 @@ class Queries(KeyTable):
         """Return the cosine of the means of two lists of keys."""
         if not len(ws1) or not len(ws2):
             raise ZeroDivisionError("an empty list of keys has no mean")
-        first, second = (self.get_mean_vector(keys, None, False, True) for keys in (ws1, ws2))
-        return first.dot(second)
+        return _cosine(*(self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2)))
 
     @staticmethod
     def cosine_similarities(vector_1: Any, vectors_all: Any) -> Array:
