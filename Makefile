@@ -7,7 +7,7 @@ SOURCES = pyproject.toml $(shell find src -name '*.py')
 # .venv holds the source tree, or the wheel that WHEEL names. TESTS is passed on to pytest.
 INSTALLED = .venv/$(if $(WHEEL),wheel,editable)
 
-.PHONY: demo test check wheel wheels other-systems peers fasttext kenlm seaweedfs benchmarks
+.PHONY: demo test check wheel wheels other-systems peers fasttext gensim kenlm seaweedfs benchmarks
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gramlet demo
@@ -35,12 +35,16 @@ other-systems: build/other-systems/tools/installed
 
 # The programs that some tests compare with, and their clients. Without them those tests skip.
 # They need a C++ compiler, and KenLM needs CMake and Boost.
-peers: fasttext kenlm
+peers: fasttext gensim kenlm
 	$(BIN)/python -m benchmarks.peers annotate
 
 fasttext: $(INSTALLED)
 	$(BIN)/pip install --quiet fasttext==0.9.3 gensim==4.4.0
 	$(BIN)/python -m benchmarks.fasttext
+
+gensim: $(INSTALLED)
+	$(BIN)/pip install --quiet gensim==4.4.0
+	$(BIN)/python -m benchmarks.peers gensim-clients
 
 kenlm: $(INSTALLED)
 	$(BIN)/python -m benchmarks.kenlm

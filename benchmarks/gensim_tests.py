@@ -78,7 +78,7 @@ def _from_file(folder: Path, name: str) -> ModuleType:
 
 def main(arguments: list[str]) -> int:
     if not (found := importlib.util.find_spec("gensim")):
-        sys.exit("gensim is not installed; run make fasttext")
+        sys.exit("gensim is not installed; run make gensim")
     folder = Path(str(found.origin)).with_name("test")
     names = list(takewhile(_FILES.__contains__, arguments))
     _with_stand_in(folder, names or _FILES)

@@ -33,7 +33,8 @@ _PACKAGES = {
     # What `_CLIENTS` need, less gensim. PecanPy needs NumPy 1, so gramlet is run there too.
     "gensim-clients": [
         *("numpy<2", "gdown", "nptyping", "numba", "numba-progress", "networkx", "pandas<3"),
-        *("orjson", "pygsp", "python-louvain", "safetensors", "scikit-learn", "threadpoolctl"),
+        *("orjson", "pygsp", "python-louvain", "safetensors", "scikit-learn", "six"),
+        "threadpoolctl",
     ],
 }
 # Installed without their dependencies, since they pin old releases and would bring gensim.

@@ -57,10 +57,11 @@ edges.save_word2vec_format("edges.txt")
 import sys, gramlet
 from pecanpy import cli, pecanpy
 networkx.write_edgelist(graph, "graph.edg", delimiter="\\t", data=False)
-walker = pecanpy.SparseOTF(p=1, q=1, workers=1, random_state=0)
+walker = pecanpy.FirstOrderUnweighted(p=1, q=1, workers=1, random_state=0)
 walker.read_edg("graph.edg", weighted=False, directed=False)
 check(walker.embed(16, 20, 20, 4, epochs=5)[np.argsort(list(map(int, walker.nodes)))])
 sys.argv[1:] = "--input graph.edg --output graph.emb --workers 1 --dimensions 8".split()
+sys.argv += ["--mode", "FirstOrderUnweighted"]
 cli.main()
 assert gramlet.load("graph.emb").vectors.shape == (20, 8)
 """,
@@ -81,7 +82,8 @@ check(model.infer(graphs))
     "nlpaug": """
 import gramlet
 from nlpaug.augmenter.word import WordEmbsAug
-words, rows = ["quick", "fast", "parcel", "packet", "rare"], [[9, 1], [8, 1], [1, 9], [1, 8], [9, 1]]
+words = ["quick", "fast", "parcel", "packet", "rare"]
+rows = [[9, 1], [8, 1], [1, 9], [1, 8], [9, 1]]
 for kind, name in ("word2vec", "a.w2v"), ("glove", "a.glove"), ("fasttext", "a.vec"):
     gramlet.WordVectors.from_arrays(words, rows).save(name)
     augmenter = WordEmbsAug(kind, name, top_k=1, aug_p=1, force_reload=True)

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -105,3 +107,23 @@ def test_a_binary_file_of_the_wrong_length_is_refused(tmp_path):
 def test_lines_may_end_with_a_carriage_return(content, tmp_path):
     (path := tmp_path / "a.vec").write_bytes(content)
     assert load(path)["b"].tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("suffix", [".vec", ".w2v", ".glove"])
+@pytest.mark.parametrize("limit", [1, 9000, 10**12, None])
+def test_the_first_vectors_are_read_whatever_follows_them(tmp_path, suffix, limit):
+    rows = np.random.default_rng(0).standard_normal((10_000, 70), np.float32)
+    WordVectors.from_arrays(range(10_000), rows).save(path := tmp_path / f"v{suffix}")
+    if limit in (1, 9000):
+        path.write_bytes(path.read_bytes()[:-100])
+    file = word2vec.read_first(path, limit)
+    assert file.words.strings() == list(map(str, range(10_000)))[:limit]
+    assert (file.vectors == rows[:limit]).all()
+
+
+@pytest.mark.parametrize("end", [b"\n\n", b"\r\n", b"\r"])
+def test_a_limit_counts_vectors_and_not_lines(tmp_path, end):
+    (path := tmp_path / "v").write_bytes(gzip.compress(end.join([b"a 1 2", b"b 3 4", b"c 5 6"])))
+    assert word2vec.read_first(path, 2).vectors.tolist() == [[1, 2], [3, 4]]
+    path.write_text("no vectors")
+    assert word2vec.read_first(path, 2) is None

@@ -107,7 +107,7 @@ class SaveLoad:
             raise InputError(f"{fname} is not a model in any format that gramlet reads")
         if isinstance(file, GensimFile):
             pickled = import_module(f"{PACKAGE}.pickled")
-            return cls._adopted(pickled.from_file(file))
+            return cls._adopted(pickled.from_file(file), fname)
         with checking(fname):
             if not (isinstance(file, NativeFile) and _STATE in file.arrays):
                 return cls._from_file(file, fname)
@@ -117,10 +117,13 @@ class SaveLoad:
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 raise DamagedError(f"its attributes are unreadable: {error}") from error
             require(isinstance(found, SaveLoad), "it holds no object")
-        return cls._adopted(found)
+        return cls._adopted(found, fname)
 
     @classmethod
-    def _adopted(cls, found: "SaveLoad") -> "SaveLoad":
+    def _adopted(cls, found: "SaveLoad", path: FilePath) -> "SaveLoad":
+        if hasattr(cls, "train") and not hasattr(found, "train"):
+            name = type(found).__name__
+            raise InputError(f"{path} holds a {name}, and no {cls.__name__}; use {name}.load")
         if _stand_in_name(cls) == type(found).__name__:
             found.__class__ = cls  # A user's subclass, perhaps.
         return found

@@ -13,7 +13,10 @@ from gramlet.embedding.features import Features
 from gramlet.embedding.word_parameters import WordParameters
 from gramlet.engine.arrays import Hashes, Ints
 from gramlet.engine.texts import pack
+from gramlet.errors import InputError
+from gramlet.formats.detect import ModelFile
 from gramlet.formats.files import require
+from gramlet.paths import FilePath
 from gramlet.text.ngrams import hashing, subwords_of
 
 
@@ -53,6 +56,10 @@ class FastTextKeyedVectors(KeyedVectors):
         super().__setstate__({name: each for name, each in state.items() if name != "buckets_word"})
         if state.get("vectors") is None:
             self.adjust_vectors()
+
+    @classmethod
+    def _from_file(cls, file: ModelFile, path: FilePath) -> Any:
+        raise InputError(f"{path} holds no saved {cls.__name__}; try load_facebook_vectors")
 
     def __contains__(self, word: Key) -> bool:
         return bool(self.bucket) or word in self.key_to_index

@@ -69,7 +69,8 @@ class KeyTable(SaveLoad):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state["vectors"] = state.pop("_vectors")
+        del state["_vectors"]
+        state["vectors"] = self.vectors  # After `copy.copy`, another object could write to it.
         if self.key_to_index == _numbered(self.index_to_key):
             del state["key_to_index"]
         return state

@@ -55,7 +55,7 @@ class KeyedVectors(Evaluations):
     def _parameters(self) -> WordParameters:
         """Return the vectors as gramlet's `WordVectors` holds them."""
         table = np.ascontiguousarray(self._vectors, np.float32)
-        return WordParameters(self._features(), table, self.vector_size)
+        return WordParameters(self._features(), table, table.shape[1])
 
     def _to_native(self) -> NativeFile | None:
         is_whole = 0 < len(self) == len(self._vectors)
@@ -143,7 +143,7 @@ class KeyedVectors(Evaluations):
         with _writing(fname, append) as out:
             if write_header:
                 total = len(rows) if total_vec is None else total_vec
-                out.write(b"%d %d\n" % (total, self.vector_size))
+                out.write(b"%d %d\n" % (total, self._vectors.shape[1]))
             for start, stop in spans(len(rows), 1 << 14):
                 write_records(out, words[start:stop], self._vectors[rows[start:stop]], binary)
         if fvocab is not None:

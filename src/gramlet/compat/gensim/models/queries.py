@@ -91,8 +91,8 @@ class Queries(KeyTable):
         """Return a vector as it is, or that of a key."""
         if not isinstance(term, np.ndarray):
             return self.get_vector(term, norm)
-        if term.shape != (self.vector_size,):
-            raise InputError(f"expected a vector of {self.vector_size} values, got {term.shape}")
+        if term.shape != (shape := self._vectors.shape[1:]):
+            raise InputError(f"expected a vector of shape {shape}, got {term.shape}")
         return term
 
     def _rows_of(self, terms: Iterable[Any]) -> set[int]:
@@ -169,7 +169,7 @@ class Queries(KeyTable):
             for key, weight in zip(keys, weights, strict=True)
             if not ignore_missing or isinstance(key, np.ndarray) or key in self
         ]
-        rows = np.array([row for row, _ in terms]).reshape(len(terms), self.vector_size)
+        rows = np.array([row for row, _ in terms]).reshape(-1, self._vectors.shape[1])
         shares = np.array([weight for _, weight in terms], np.float32)
         mean: Array = (shares @ rows / (abs(shares).sum() or 1)).astype(self._vectors.dtype)
         return unit(mean) if post_normalize else mean
