@@ -17,8 +17,7 @@ from gramlet.cli.options import (
 )
 from gramlet.cli.output import check_destination, save, write, write_epoch
 from gramlet.cli.signatures import Option
-from gramlet.formats.suffixes import output_format
-from gramlet.models.classifier.settings import REGRESSOR_NOUN, ClassifierSettings, RegressorSettings
+from gramlet.models.classifier.settings import ClassifierSettings, RegressorSettings
 
 _MODEL = "Model (in parentheses: the fasttext preset's default)"
 ModelSettings = Annotated[ClassifierSettings, Option(group=_MODEL)]
@@ -79,9 +78,10 @@ def regressor(
             as 0.2. The best epoch is kept.
     """
     chosen = _checked(settings, no_subwords, files, output, valid)
-    output_format(output, REGRESSOR_NOUN, ())
     on_epoch = write_epoch if valid and not json else None
-    model = gramlet.Regressor.train(files, valid=file_or_share(valid), on_epoch=on_epoch, **chosen)
+    model = gramlet.Regressor.train(
+        files, valid=file_or_share(valid), on_epoch=on_epoch, for_file=output, **chosen
+    )
     save(model, output, json)
     if not json:
         write_held_out(model.held_out)

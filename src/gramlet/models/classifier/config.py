@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from gramlet.embedding.pretrained import Pretrained
+from gramlet.embedding.pretrained_setting import PretrainedSource, pretrained_name
 from gramlet.errors import InputError, check_choice, check_number, refuse
 from gramlet.formats.suffixes import is_foreign
 from gramlet.limits import MAX_BUCKETS
@@ -29,7 +30,7 @@ class _SharedConfig(TokenizerConfig):
     min_count: int = 1
     weight_decay: float = 0.0
     class_weights: dict[str, float] | str | None = None
-    pretrained: FilePath | None = None
+    pretrained: PretrainedSource | None = None
     patience: int = 3
     threads: int | None = None
     seed: int = 0
@@ -150,15 +151,24 @@ def settings_after(
         loss=cast(Loss, earlier.loss),
         dim=earlier.dim,
     )
-    no_files = dict.fromkeys(("user_dictionary", "pretrained"))
-    check_agreement(settings, {**fixed, **no_files}, "the model to be trained further")
+    check_agreement(settings, {**fixed, "user_dictionary": None}, "the model to be trained further")
     return earlier.inherited | settings | fixed
 
 
 def settings_on(settings: ClassifierSettings, pretrained: Pretrained) -> ClassifierSettings:
     """Return `settings` with what pretrained vectors fix."""
+    name = pretrained_name(settings["pretrained"])
+    if pretrained.static:
+        if settings.get("preset") == "fasttext":
+            raise InputError(
+                f"{name} is a static embedding, which the fasttext preset and fastText's formats "
+                "cannot use; save as .gramlet, with the default preset"
+            )
+        return settings
+    if settings.get("loss") == "squared":
+        raise InputError(f"{name} holds word vectors, but a regressor needs a static embedding")
     features, fixed = pretrained.features, ClassifierSettings(dim=pretrained.table.shape[1])
     if features.subwords and settings.get("subwords", features.subwords):
         fixed |= {"subwords": features.subwords, "buckets": features.buckets}
-    check_agreement(settings, fixed, str(settings["pretrained"]))
+    check_agreement(settings, fixed, name)
     return settings | fixed

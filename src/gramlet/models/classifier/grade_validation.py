@@ -102,3 +102,7 @@ class GradeValidation(Validation):
     def held_out(self, parameters: ClassifierParameters, figure: float) -> HeldOut:
         assert parameters.grading
         return rmse_on(self._examples, self.values(parameters), parameters.grading.mean)
+
+
+def validation_for(examples: Examples, bags: Bags, shape: ClassifierParameters) -> Validation:
+    return (GradeValidation if shape.grading else Validation)(examples, bags, shape)

@@ -58,20 +58,25 @@ def fresh(
     dim = config.dim or min(len(labels), WIDEST)
     generator = np.random.default_rng(config.seed)
 
-    features = _features(examples, tokenizer, config, dim, pretrained and pretrained.features)
-    table = working_table(features.rows, dim, features.pooling)
+    static = pretrained.static if pretrained else None
+    inherited = pretrained.features if pretrained and not static else None
+    features = _with_words(_features(examples, tokenizer, config, dim, inherited), pretrained, dim)
+    table = working_table(features.rows + (static.dim if static else 0), dim, features.pooling)
     if not adaptive:
         randomize(table[: len(features.words), :dim], generator)
-    if pretrained:
+    if pretrained and not static:
         copy_rows(pretrained.features, pretrained.table, features, table)
 
     output = _first_outputs(len(labels), dim, 0, generator) * np.float32(adaptive)
     tree = huffman_tree(labels.counts) if loss == "hierarchical" else NO_TREE
-    return ClassifierParameters(features, labels, table, output, loss, tree)
+    return ClassifierParameters(features, labels, table, output, loss, tree, static=static)
 
 
 def extended(
-    earlier: ClassifierParameters, examples: Examples, config: ClassifierConfig
+    earlier: ClassifierParameters,
+    examples: Examples,
+    config: ClassifierConfig,
+    pretrained: Pretrained | None,
 ) -> ClassifierParameters:
     """Return a copy of `earlier` to train in, with the new features and labels of `examples`."""
     adaptive = earlier.features.pooling == "normalized"
@@ -100,15 +105,17 @@ def extended(
         threshold=0.0,
         precision=None,
         held_out=None,
+        static=pretrained.static if pretrained else None,
     )
-    return trainable_copy(grown, features, earlier.dim)
+    return trainable_copy(grown, _with_words(features, pretrained, dim), earlier.dim)
 
 
 def trainable_copy(
     parameters: ClassifierParameters, features: Features, columns: int
 ) -> ClassifierParameters:
     """Return `parameters` ready to train, with rows for `features` copied from those it has."""
-    table = working_table(features.rows, parameters.dim, features.pooling)
+    extra = parameters.static.dim if parameters.static else 0
+    table = working_table(features.rows + extra, parameters.dim, features.pooling)
     copy_rows(parameters.features, dense(parameters.table)[:, :columns], features, table)
     if (sums := parameters.squared_gradients) is not None:
         copy_rows(parameters.features, sums[:, None], features, table[:, parameters.dim :])
@@ -139,6 +146,16 @@ def _features(
     if inherited.listed is None:
         return replace(features, listed=None)
     return replace(features, listed=np.union1d(listed, inherited.listed), pruned=inherited.pruned)
+
+
+def _with_words(features: Features, pretrained: Pretrained | None, dim: int) -> Features:
+    """Return `features` with the whole words of any static embedding, as seen in no example."""
+    if not (pretrained and pretrained.static):
+        return features
+    words = pretrained.features.words  # A tokenizer lists them roughly by frequency.
+    count = min(len(words), _TABLE_BYTES // (4 * dim + 8))
+    unseen = Vocabulary(words.texts.between(0, count), np.zeros(count, np.int64))
+    return replace(features, words=features.words.merged(unseen))
 
 
 def _first_outputs(count: int, dim: int, taken: int, generator: np.random.Generator) -> Floats:

@@ -1,7 +1,7 @@
 """Everything that a trained classifier is, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from gramlet.models.classifier.held_out import HeldOut
 from gramlet.models.classifier.settings import AnyLoss, ClassifierSettings, Preset
 from gramlet.sources.settings import InputSettings
 from gramlet.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gramlet.embedding.static import StaticParameters
 
 LABEL_PREFIX = "__label__"
 
@@ -94,6 +97,8 @@ class ClassifierParameters:
     held_out: HeldOut | None = None
     seen: Seen | None = None
     grading: Grading | None = None
+    static: "StaticParameters | None" = None
+    """Only until it is trained: an embedding to learn from, as `transfer.py` explains."""
     record: Record = field(default_factory=lambda: Record())
 
     @property

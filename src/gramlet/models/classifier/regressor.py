@@ -12,11 +12,13 @@ from gramlet.engine.texts import Texts
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
 from gramlet.formats.files import Origin
+from gramlet.formats.suffixes import output_format
 from gramlet.models.classifier import storage
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.prediction import NOT_NUMBERS, LinearPredictor
 from gramlet.models.classifier.settings import REGRESSOR_NOUN, RegressorSettings
 from gramlet.models.classifier.supervised import SupervisedModel
+from gramlet.paths import FilePath
 from gramlet.settings import resolve, takes_settings
 from gramlet.sources.read import Source, source_name
 from gramlet.sources.settings import InputConfig, InputSettings
@@ -54,6 +56,7 @@ class Regressor(SupervisedModel):
         valid: Source | float | None = None,
         valid_labels: Iterable[Any] | None = None,
         on_epoch: Callable[[dict[str, float]], object] | None = None,
+        for_file: FilePath | None = None,
         **settings: Unpack[RegressorSettings],
     ) -> Self:
         """Return a regressor trained on graded texts.
@@ -66,6 +69,7 @@ class Regressor(SupervisedModel):
                 kept, and training stops early.
             valid_labels: Their grades, where `valid` is bare texts.
             on_epoch: Called with each epoch's figures.
+            for_file: Where the model is to be saved, so that a wrong format is refused at once.
 
         Example:
             >>> gramlet.Regressor.train(["a flat", "a castle"], labels=[900, 25_000])
@@ -74,6 +78,7 @@ class Regressor(SupervisedModel):
         from gramlet.models.classifier.examples import TrainingData
         from gramlet.models.classifier.regression import train
 
+        output_format(for_file or "", REGRESSOR_NOUN, ())
         reading = resolve(InputConfig, settings)
         data = TrainingData(source, reading, labels, weights, valid, valid_labels)
         return cls(train(data, settings, on_epoch))

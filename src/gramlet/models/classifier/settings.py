@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+from gramlet.embedding.pretrained_setting import PretrainedSource
 from gramlet.errors import InputError, check_number
 from gramlet.formats.suffixes import is_foreign, output_format
 from gramlet.limits import MAX_BUCKETS, MAX_NGRAM
@@ -103,7 +104,11 @@ class ClassifierSettings(TokenizerOptions, InputSettings, total=False):
         Parser(_class_weights),
         "balanced, or weights for some labels, such as spam=5,other=0.5.",
     ]
-    pretrained: Annotated[FilePath, "Word vectors to start from, in any format that gramlet reads."]
+    pretrained: Annotated[
+        PretrainedSource,
+        "A static embedding to learn from, which helps most with few examples: a file, a folder or "
+        "hf://owner/name. Or word vectors to start from.",
+    ]
     trust_labels: Annotated[
         bool, "Train even on labels that look like ids, decimal numbers or lists of tags."
     ]
@@ -127,6 +132,9 @@ class RegressorSettings(TokenizerOptions, InputSettings, total=False):
     ]
     dropout: Annotated[
         Dropout, "The share of a text's features left out at each visit. Default: 0.5."
+    ]
+    pretrained: Annotated[
+        PretrainedSource, "A static embedding to learn from: a file, a folder or hf://owner/name."
     ]
     patience: Patience
     threads: TrainingThreads

@@ -2,7 +2,9 @@
 
 import math
 import time
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from gramlet.embedding.output_layer import ALL_LOSSES, OutputLayer
 from gramlet.embedding.output_loss import layer_sampler
 from gramlet.embedding.quantization import row_norms
 from gramlet.embedding.tables import dense, padded_copy
-from gramlet.engine.arrays import Ints
+from gramlet.engine.arrays import Ints, aligned_zeros
 from gramlet.engine.random import shuffled
 from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import DivergedError
@@ -28,6 +30,8 @@ from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.grade_validation import centred, standard_grades
 from gramlet.models.classifier.initial import WIDEST
 from gramlet.models.classifier.parameters import ClassifierParameters
+from gramlet.models.classifier.transfer import Transfer
+from gramlet.text.corpus import Corpus
 
 # How far the right label's score must lead the others. These were chosen on validation data cut
 # from the training files of fourteen sets. Accuracy changes little between margins of 6 and 25,
@@ -69,8 +73,10 @@ class Trainer:
         output_learns = start.dim < min(labels, WIDEST)
         # A heavy example is visited several times, since one long step could overshoot.
         self._visits = np.maximum(np.ceil(examples.weights - 1e-3), 1).astype(np.int64)
+        self._own_bags = bags = bags or make_bags(start.features, examples.corpus, self.threads)
+        self.transfer = start.static and Transfer(start.static, start, bags, examples)
         self.state = TrainingState(
-            bags or make_bags(start.features, examples.corpus, self.threads),
+            self.transfer.widened(bags) if self.transfer else bags,
             examples.targets_among(start.labels),
             (examples.weights / self._visits).astype(np.float32),
             dense(start.table),
@@ -87,6 +93,23 @@ class Trainer:
             for _ in range(self.threads)
         ]
 
+    def copy(self) -> Self:
+        """Return a trainer with weights of its own, to be run before this one and not beside it."""
+        other, state, table = copy(self), self.state, aligned_zeros(*self.state.table.shape)
+        table[:] = state.table
+        layer = state.layer._replace(weights=padded_copy(state.layer.weights))
+        other.advance = lambda _: self.advance(0)  # Its work is not shown, but it hears of errors.
+        other.start = replace(self.start, table=table)
+        other.state = state._replace(table=table, layer=layer)
+        return other
+
+    def bags_of(self, corpus: Corpus) -> Bags:
+        """Return any corpus in the form that the working table takes."""
+        if corpus is self.examples.corpus:
+            return self.state.bags
+        bags = make_bags(self.start.features, corpus, self.threads)
+        return self.transfer.widened(bags) if self.transfer else bags
+
     def current(self) -> ClassifierParameters:
         """Return the model as it stands. It shares the working table."""
         current = replace(self.start, output=self.state.layer.weights[:, : self.start.dim].copy())
@@ -98,7 +121,11 @@ class Trainer:
 
     def begin(self, members: Ints) -> None:
         """Get ready to train on these examples."""
-        if self.state.adaptive and self.config.pretrained:
+        if self.transfer:
+            if not self.resumed:
+                first = self.transfer.first_rows(members)
+                self.state.table[-len(first) :, : self.start.dim] = first
+        elif self.state.adaptive and self.config.pretrained:
             self._probe(members)
         self.choose_rates(members)
 
@@ -120,10 +147,13 @@ class Trainer:
 
     def choose_rates(self, members: Ints) -> None:
         """Set each row's own learning rate, which is kept in a spare column of the table."""
-        if self.state.adaptive:
-            self.state.table[:, self.start.dim + 1] = row_rates(
-                self.state, members, self._workspaces
-            )
+        if not self.state.adaptive:
+            return
+        rates = self.state.table[:, self.start.dim + 1]
+        rates[:] = row_rates(self.state._replace(bags=self._own_bags), members, self._workspaces)
+        if self.transfer:
+            factor, rates[self.start.features.rows :] = self.transfer.rates(members)
+            rates[: self.start.features.rows] *= factor
 
     def run_epoch(self, members: Ints, epoch: int) -> float:
         """Visit `members` in a new order, and return their mean loss."""

@@ -26,15 +26,16 @@ from gramlet.models.classifier.config import (
     settings_on,
 )
 from gramlet.models.classifier.examples import Examples, TrainingData, label_weights_of
+from gramlet.models.classifier.few_examples import FEW_EXAMPLES, calibration_by_folds, does_harm
 from gramlet.models.classifier.folds import with_share_held_out
-from gramlet.models.classifier.grade_validation import GradeValidation, grading_of
+from gramlet.models.classifier.grade_validation import grading_of, validation_for
 from gramlet.models.classifier.initial import extended, fresh
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.replay import Replay
 from gramlet.models.classifier.settings import ClassifierSettings, inheritable
 from gramlet.models.classifier.splits import distinct_texts, splits
 from gramlet.models.classifier.trainer import Trainer
-from gramlet.models.classifier.validation import Validation, enough_to_calibrate
+from gramlet.models.classifier.validation import enough_to_calibrate
 from gramlet.paths import FilePath
 from gramlet.settings import recorded
 from gramlet.sources.user_dictionary import tokenizer_for
@@ -81,13 +82,20 @@ class LinearLearner:
             config = linear_config(settings)
             start = fresh(examples, tokenizer, config, pretrained)
         else:
-            config = linear_config(settings_for_file(settings_after(settings, earlier), for_file))
+            settings = settings_for_file(settings_after(settings, earlier), for_file)
+            config, pretrained = linear_config(settings), None
+            if config.pretrained is not None:
+                tokenizer = earlier.features.tokenizer
+                pretrained = read_pretrained(config.pretrained, tokenizer, normalized=False)
+                if not pretrained.static:
+                    raise InputError("a model that is trained further cannot take word vectors")
+                settings_on(settings, pretrained)
             replay = Replay(earlier, config.seed, thread_count(config.threads))
             examples, valid = data.read(earlier.features.tokenizer, earlier, replay)
             examples, valid = with_share_held_out(
                 data, replay.uncounted(examples), valid, config.seed
             )
-            start = extended(earlier, examples, config)
+            start = extended(earlier, examples, config, pretrained)
         self.examples, self.valid, self.config = examples, valid, config
         self.labels, self.loss, self._start, self._ray = start.labels, start.loss, start, ray
 
@@ -126,6 +134,13 @@ def prepared(
     if config.preset == "fasttext" and "tokenizer" not in settings:
         check_segmented(examples.corpus, examples.name, refuse=is_foreign(for_file))
     settings = settings_for_labels(settings, len(examples.labels), examples.size)
+    if (
+        pretrained
+        and pretrained.static
+        and does_harm(pretrained, examples, linear_config(settings))
+    ):
+        settings, pretrained = settings.copy(), None
+        del settings["pretrained"]
     return settings, tokenizer, pretrained, examples, valid
 
 
@@ -149,6 +164,8 @@ def fit(
             trained, history = _fit_with_validation(trainer, monitor.valid, monitor)
         else:
             trained, history = _fit_alone(trainer, monitor)
+    if trainer.transfer:
+        trained = trainer.transfer.folded(trained)
     used = recorded(replace(config, loss=start.loss, dim=start.dim))
     squares = dense(trained.table)[:, start.dim].copy() if trainer.state.adaptive else None
     return replace(
@@ -177,9 +194,12 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
     """Train on everything. A tenth is held back to calibrate on, and is trained on last."""
     examples, config = trainer.examples, trainer.config
     # A model that is trained further keeps its scale: its new examples may be of one kind only.
-    main, held_back, is_apart = examples, None, False
+    main, held_back, is_apart, point, held_out = examples, None, False, None, None
     if trainer.state.adaptive and not trainer.resumed:
-        main, held_back, is_apart = _split_to_calibrate(examples, config.seed)
+        if trainer.transfer and len(examples.members) < FEW_EXAMPLES:
+            point, held_out = calibration_by_folds(trainer)
+        else:
+            main, held_back, is_apart = _split_to_calibrate(examples, config.seed)
     trainer.begin(main.members)
     history = []
     for epoch in range(config.epochs):
@@ -187,11 +207,12 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
         if monitor.on_epoch:
             monitor.on_epoch(history[-1])
     if held_back is None:
-        return trainer.current(), history
+        model = trainer.current() if point is None else calibrated(trainer.current(), point)
+        return replace(model, held_out=held_out), history
 
-    validation, so_far = _validation(held_back, trainer.state.bags, trainer), trainer.current()
+    so_far = trainer.current()
+    validation = validation_for(held_back, trainer.state.bags, so_far)
     point, _ = validation.calibration(so_far)
-    held_out = None
     if is_apart:
         so_far = calibrated(so_far, point)
         held_out = validation.held_out(so_far, validation.figure(so_far))
@@ -202,10 +223,6 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
         others = trainer.generator.choice(main.members, companions, replace=False)
         trainer.run_epoch(np.concatenate([held_back.members, others]), epoch)
     return replace(calibrated(trainer.current(), point), held_out=held_out), history
-
-
-def _validation(examples: Examples, bags: Bags, trainer: Trainer) -> Validation:
-    return (GradeValidation if trainer.start.grading else Validation)(examples, bags, trainer.start)
 
 
 def _split_to_calibrate(examples: Examples, seed: int) -> tuple[Examples, Examples | None, bool]:
@@ -228,11 +245,7 @@ def _fit_with_validation(
 ) -> tuple[ClassifierParameters, list[Epoch]]:
     """Return the epoch with the best figure, or of equals the lowest loss."""
     members, config, start = trainer.examples.members, trainer.config, trainer.start
-    shared = valid.corpus is trainer.examples.corpus
-    bags = (
-        trainer.state.bags if shared else make_bags(start.features, valid.corpus, trainer.threads)
-    )
-    validation = _validation(valid.weighted(), bags, trainer)
+    validation = validation_for(valid.weighted(), trainer.bags_of(valid.corpus), start)
     if not len(validation.sample):
         raise InputError(f"{valid.name}: none of its labels occurs in {trainer.examples.name}")
     trainer.begin(members)

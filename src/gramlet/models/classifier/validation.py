@@ -98,7 +98,7 @@ class Validation:
         shape, best = (len(members), k), new_top_k_workspace(len(layer.weights))
         ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape), np.empty(shape[0], bool))
         for start, stop in spans(len(members), 1 + 10**9 // layer.weights.size // 100):
-            pooled, rows = self._pooled(parameters, members[start:stop]), slice(start, stop)
+            pooled, rows = self.pooled(parameters, members[start:stop]), slice(start, stop)
             _rank_texts(layer, pooled, best, ranking.labels[rows], ranking.probabilities[rows])
             ranking.known[rows] = pooled[:, : parameters.dim].any(axis=1)
         return ranking
@@ -107,7 +107,8 @@ class Validation:
         positions, offsets = ragged_take(self._targets.offsets, texts)
         return Targets(self._targets.labels[positions], offsets)
 
-    def _pooled(self, parameters: ClassifierParameters, texts: Ints) -> Floats:
+    def pooled(self, parameters: ClassifierParameters, texts: Ints) -> Floats:
+        """Return the vectors of some texts, padded."""
         pooled = aligned_zeros(len(texts), padded(parameters.dim))
         table, unused = dense(parameters.table), np.zeros(1, np.uint64)
         _pool_texts(
@@ -119,7 +120,7 @@ class Validation:
         labels, targets = len(parameters.labels), self._targets_of(self.sample)
         layer = replace(parameters, scale=1.0, bias=0.0, curve=(), label_biases=None).layer()
         scores = aligned_zeros(len(self.sample), padded(labels))
-        _score_texts(layer, self._pooled(parameters, self.sample), scores)
+        _score_texts(layer, self.pooled(parameters, self.sample), scores)
         scores, weights = scores[:, :labels], self._examples.weights[self.sample]
         if parameters.loss == "hierarchical":
             signs = path_signs(parameters.tree, targets.labels)

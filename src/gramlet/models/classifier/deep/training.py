@@ -8,6 +8,7 @@ import numpy as np
 
 from gramlet.embedding.features import Features
 from gramlet.embedding.pretrained import Pretrained, read_pretrained
+from gramlet.embedding.pretrained_setting import pretrained_name
 from gramlet.embedding.window_training import frequent_words
 from gramlet.engine.arrays import Ints, offsets_of, ragged_take
 from gramlet.engine.threads import spans
@@ -104,7 +105,7 @@ class DeepLearner:
         if config.pretrained is not None:
             pretrained = read_pretrained(config.pretrained, tokenizer, normalized=True)
             config = replace(config, dim=pretrained.table.shape[1])
-            check_agreement(given, {"dim": config.dim}, str(config.pretrained))
+            check_agreement(given, {"dim": config.dim}, pretrained_name(config.pretrained))
         self.examples, self.valid = with_share_held_out(data, *data.read(tokenizer), config.seed)
         self.labels, self.loss = labels_and_loss(self.examples, config.loss)
         self.config, self._train = config, partial(_trained, config, tokenizer, pretrained)
