@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from gramlet.models.language.neural.model import NeuralLanguageModel as NeuralLanguageModel
     from gramlet.models.language.ngram.model import NgramModel as NgramModel
     from gramlet.models.sentences.model import Charagram as Charagram
+    from gramlet.models.static.distillation.job import distill as distill
     from gramlet.models.static.model import StaticEmbedding as StaticEmbedding
     from gramlet.models.tagger.model import Tagger as Tagger
     from gramlet.models.text_index import TextIndex as TextIndex
@@ -67,6 +68,7 @@ _HOMES = {
     "WordVectors": "models.words.model",
     "analogies": "evaluate.analogies",
     "annotate": "pipeline.job",
+    "distill": "models.static.distillation.job",
     "link_prediction": "evaluate.link_prediction",
     "load": "models.base",
     "odd_one_out": "evaluate.odd_one_out",
