@@ -1,5 +1,6 @@
 """The model that training starts from: character TF-IDF, with any pretrained word vectors."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from gramlet.embedding.pretrained import Pretrained
 from gramlet.embedding.search import unit_rows
 from gramlet.engine.arrays import Floats, Ids, Ints, aligned_zeros, offsets_of, ragged_spans
 from gramlet.engine.simd import padded
-from gramlet.engine.texts import Texts
+from gramlet.engine.texts import Texts, pack
 from gramlet.errors import InputError
 from gramlet.models.sentences.parameters import GramParameters, GramPooling
 from gramlet.models.sentences.settings import ParaphraseConfig
@@ -94,13 +95,19 @@ def _word_vectors(
 ) -> tuple[Vocabulary, Floats]:
     """Return as grams the pretrained words that are common or in `grams`, and their vectors."""
     spelt = pretrained.features.words.texts
+    if pretrained.static:  # It has a vector for any word, from the word's pieces.
+        whole = (gram[1:-1] for gram in grams.words if re.fullmatch(" [^ ]+ ", gram))
+        spelt = spelt.followed_by(pack(whole))
     words = Vocabulary(spaced(tokenizer, spelt), np.zeros(spelt.size, np.int64))
     ranks = np.arange(spelt.size)
     one_token = np.diff(words.texts.offsets) == np.diff(spelt.offsets) + 2
     wanted = (ranks < _PRETRAINED_WORDS) | (grams.ids(words.texts) >= 0)
     if not len(kept := np.flatnonzero(one_token & wanted & (words.ids(words.texts) == ranks))):
         raise InputError(f"no pretrained word is one token to the {tokenizer.name} tokenizer")
-    return words.take(kept), pretrained.vectors_of(spelt.take(kept))
+    vectors = pretrained.vectors_of(spelt.take(kept))
+    if pretrained.static and (known := vectors.any(axis=1)).any():  # It may lack a script.
+        kept, vectors = kept[known], vectors[known]
+    return words.take(kept), vectors
 
 
 def _fitted(vectors: Floats, config: ParaphraseConfig) -> Floats:

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from gramlet.embedding.pretrained_setting import PretrainedSource
 from gramlet.errors import InputError, refuse
-from gramlet.paths import FilePath
 from gramlet.settings import Dim, Epochs, MinCount, Range, Seed, TrainingThreads, recorded, resolve
 from gramlet.sources.settings import PairSettings
 from gramlet.text.settings import Subwords, TokenizerConfig, TokenizerSettings
@@ -71,7 +71,7 @@ class ParaphraseSettings(TokenizerSettings, PairSettings, total=False):
         Range(1, 2**62),
         "How many of the commonest n-grams and words to learn. Default: 300,000.",
     ]
-    pretrained: Annotated[FilePath, "A file of word vectors to start from."]
+    pretrained: Annotated[PretrainedSource, "Word vectors or a static embedding to start from."]
     min_score: Annotated[
         float,
         Range(-(10**9), 10**9),
