@@ -48,6 +48,8 @@ if TYPE_CHECKING:
 Capability = TypeVar("Capability")
 Ranked: TypeAlias = list[tuple[str, float]]
 """Labels, words or other names with their scores, best first."""
+Neighbours: TypeAlias = Sequence[tuple[str, float]]
+"""The same, where the pairs may be of a class that knows more."""
 
 
 @runtime_checkable
@@ -157,9 +159,9 @@ class Embeds(Protocol):
 class FindsNeighbours(Protocol):
     """Searches what the model itself holds: its words, documents, entities or texts."""
 
-    def similar(self, query: str, /, k: int = 10) -> Ranked: ...
+    def similar(self, query: str, /, k: int = 10) -> Neighbours: ...
 
-    def similar_batch(self, queries: Iterable[str], /, k: int = 10) -> list[Ranked]: ...
+    def similar_batch(self, queries: Iterable[str], /, k: int = 10) -> Sequence[Neighbours]: ...
 
 
 @runtime_checkable
@@ -169,7 +171,7 @@ class SearchesRows(FindsNeighbours, Protocol):
     @property
     def by_spelling(self) -> bool: ...
 
-    def _columns(self, matches: Ranked) -> dict[str, list[Any]]:
+    def _columns(self, matches: Neighbours) -> dict[str, list[Any]]:
         """Return the `rows` of some neighbours, and their `ids` if the list has any."""
 
 

@@ -26,7 +26,7 @@ from gramlet.protocols import (
     ComparesWords,
     Embeds,
     FindsNeighbours,
-    Ranked,
+    Neighbours,
     SearchesRows,
     has,
     require,
@@ -73,7 +73,7 @@ def similar(
         index = require(load_model(model), FindsNeighbours, model)
     else:
         if model is not None and not _names_a_model(model):
-            model, words = None, (model, *words)
+            words, model = (model, *words), None
         if among == "-" and not (words or output):
             raise InputError("standard input cannot hold both the queries and the texts of --among")
         refuse(["minus"] * bool(minus) + ["id"] * (id is not None), "a search with --among")
@@ -182,7 +182,7 @@ def _answer_input(answer: Callable[[list[str]], None], k: int = 1) -> None:
 
 
 def _write_neighbours(
-    answers: list[Ranked], json: bool, listed: bool = False, index: object = None
+    answers: Sequence[Neighbours], json: bool, listed: bool = False, index: object = None
 ) -> None:
     for pairs in answers:
         more = index._columns(pairs) if has(index, SearchesRows) else {}

@@ -18,7 +18,7 @@ from gramlet.formats.native import NativeFile, Record, texts_arrays
 from gramlet.models.base import Model
 from gramlet.models.registry import CLASSES, model_class
 from gramlet.paths import FilePath
-from gramlet.protocols import Embeds, Ranked, has
+from gramlet.protocols import Embeds, Neighbours, has
 from gramlet.settings import resolve, takes_settings
 from gramlet.sources.lists import read_list
 from gramlet.sources.read import Source, source_name
@@ -164,7 +164,7 @@ class TextIndex(Model[IndexParameters]):
         match.row, match.id = rows.item(place), None if ids is None else _string(ids, place)
         return match
 
-    def _columns(self, matches: Ranked) -> dict[str, list[Any]]:
+    def _columns(self, matches: Neighbours) -> dict[str, list[Any]]:
         found = cast(list[Match], matches)
         ids = {} if self.parameters.ids is None else {"ids": [match.id for match in found]}
         return {"rows": [match.row for match in found], **ids}

@@ -65,4 +65,5 @@ def _file_sizes(parameters: GramParameters, ranked: Ints, width: int) -> Ints:
     fixed = quantized_bytes(1, parameters.dim, width)  # The last row is always kept.
     row = fixed - quantized_bytes(0, parameters.dim, width) + _GRAM_BYTES
     fixed += _HEADER_BYTES + len(json.dumps(description))  # The file holds it as a JSON string.
-    return fixed + np.cumsum(row + np.diff(parameters.grams.texts.offsets)[ranked])
+    sizes: Ints = fixed + np.cumsum(row + np.diff(parameters.grams.texts.offsets)[ranked])
+    return sizes
