@@ -63,7 +63,7 @@ def _articles() -> tuple[Path, _Scorer]:
 
 @cache
 def _walks(nodes: int) -> tuple[Path, _Scorer]:
-    """Walks of 80 steps on a graph of communities of 20, which a node's edges leave half the time."""
+    """Walks of 80 steps on a graph of communities of 20. Half of the edges are random."""
     random, groups = np.random.default_rng(0), np.arange(nodes) // 20
     starts = np.repeat(np.arange(nodes), 5)
     near = 20 * groups[starts] + random.integers(20, size=len(starts))

@@ -124,6 +124,18 @@ def list_decisions(
 
 
 @inline
+def redraw_negatives(
+    target_sampler: TargetSampler, target: Number, random: Words64, out: Decisions, at: Number
+) -> None:
+    """Put new negatives in the list at `at`. Its offsets stay, so the sampler has no biases."""
+    for number in range(1, target_sampler.negatives + 1):
+        place = at + number // _GROUP * LANES + number % _GROUP
+        negative = draw(target_sampler.noise, random)
+        if negative != target and out.signs[place] < 0:
+            out.rows[place] = negative
+
+
+@inline
 def _add(
     target_sampler: TargetSampler,
     row: Number,

@@ -20,6 +20,7 @@ from gramlet.embedding.binary_loss import (
     list_decisions,
     new_decisions,
     prefetch_outputs,
+    redraw_negatives,
 )
 from gramlet.embedding.concatenation import decide_joined
 from gramlet.embedding.features import Entries
@@ -90,6 +91,7 @@ class WindowState(NamedTuple):
     """
     most_owners: int = 1  # of any one passage
     null_word: int = -1  # the row of `NULL_WORD`, if it is to fill the gaps of `CONCATENATED`
+    most_sharing: int = 2 * PASSAGE_TOKENS  # how many `SEPARATE` inputs face the same negatives
     reach: int = 0
     """Each token's radius is drawn up to this, if it is not 0, and is then cut to `window`."""
 
@@ -108,7 +110,7 @@ class PrivateRows(NamedTuple):
 
 
 class WindowWorkspace(NamedTuple):
-    """One thread's scratch memory. `ring` holds the window's words, the documents and the null word."""
+    """One thread's scratch memory. `ring` holds the window's words, documents, and null word."""
 
     kept: Ids  # the passage's words that subsampling left
     word_slots: int  # a power of two
@@ -267,10 +269,17 @@ def _train_passage(
         if 0 <= at < count:
             inputs = _list_inputs(state, workspace, at, count, len(owners))
             start, stop = room * (at & (_LISTS - 1)), workspace.stops[at & (_LISTS - 1)]
-            if inputs:
-                listed = workspace.inputs[1 : inputs + 1]
+            done = 0
+            while done < inputs:
+                size = inputs - done
+                if state.pooling == SEPARATE and size > state.most_sharing:
+                    size = min(state.most_sharing, (size + 1) // 2)
+                if done:
+                    redraw_negatives(state.sampler, kept[at], random, decisions, start)
+                listed = workspace.inputs[done + 1 : done + size + 1]
                 loss += _predict(state, workspace, listed, start, stop, rate, shared_rate)
-                predictions += inputs if state.pooling == SEPARATE else 1
+                predictions += size if state.pooling == SEPARATE else 1
+                done += size
         if window and shared_rate and at >= window:
             _leave(state, workspace, at - window)
 

@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from gramlet.compat.gensim.models.word2vec import Word2Vec
 
 
+# The words of a window share their negatives, which is fast, but adds up their steps. Among few
+# words that noise blurs the neighbours, and in a huge window it would make training diverge.
+_FEW_WORDS, _SHARING_AMONG_FEW, _SHARING = 2000, 4, 20
+
+
 class Trained(NamedTuple):
     """The rows of an attribute that are trained: all `count` of them, or some `rows`."""
 
@@ -103,7 +108,9 @@ class Loop:
         state = training.new_state(features, matrices, sampler, window, pooling)
         if (locks := getattr(model.wv, "vectors_lockf", None)) is not None and not features.buckets:
             state.update_shares[np.resize(locks, words) == 0] = 0
-        return state._replace(reach=model._reach())
+        few = model.negative and words < _FEW_WORDS
+        sharing = _SHARING_AMONG_FEW if few else _SHARING
+        return state._replace(reach=model._reach(), most_sharing=sharing)
 
     def _rate(self, done: float) -> float:
         """It falls in a straight line, as gensim's does. A callback may move either end."""
