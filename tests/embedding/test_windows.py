@@ -7,7 +7,8 @@ from gramlet.embedding.binary_loss import target_sampler
 from gramlet.embedding.features import Features
 from gramlet.embedding.huffman import huffman_tree, path_signs
 from gramlet.embedding.tables import padded_copy
-from gramlet.embedding.window_training import new_state
+from gramlet.embedding.window_settings import WindowConfig
+from gramlet.embedding.window_training import new_state, word_sampler
 from gramlet.embedding.windows import (
     CONCATENATED,
     MEAN,
@@ -86,3 +87,21 @@ def test_a_passage_takes_word2vecs_steps(pooling, documents, subwords):
     assert loss == pytest.approx(expected_loss, rel=2e-3)
     for old, new, step in zip(before, after, steps, strict=True):
         np.testing.assert_allclose((new - old) / RATE, step, atol=0.02, rtol=0.02)
+
+
+def test_both_losses_take_the_trees_steps_on_rows_of_their_own():
+    random = np.random.default_rng(0)
+    counts = np.arange(WORDS, 0, -1)
+    words = Vocabulary(pack(f"w{n}" for n in range(WORDS)), counts)
+    table, nodes = random.normal(0, 0.3, (2, WORDS, 16)).astype(np.float32)
+    after = padded_copy(table), padded_copy(np.vstack([0 * nodes, nodes])), aligned_zeros(0, 16)
+    sampler = word_sampler(counts, WindowConfig(epochs=1, learning_rate=RATE, subsample=0), TREE)
+    state = new_state(Features(Tokenizer(), words, None, 1, 0, "mean"), after, sampler, 1, MEAN)
+    lookup = np.column_stack([np.arange(WORDS), np.full(WORDS, 2**32 - 1)]).astype(np.uint32)
+    stream = TokenStream(TEXT, np.array([0, len(TEXT)]), np.zeros(0, np.int32), lookup)
+
+    train_passages(state, new_workspace(state, random), stream, np.zeros(1, np.int64), RATE, RATE)
+
+    _, steps = plain_steps(table, nodes, after[2], MEAN, np.arange(WORDS)[:, None])
+    np.testing.assert_allclose((after[1][WORDS:] - nodes) / RATE, steps[1], atol=0.02, rtol=0.02)
+    assert after[1][TEXT].any(axis=1).all()

@@ -152,3 +152,37 @@ def test_a_concatenating_model_is_inferred_as_it_was_trained(tmp_path):
     for model in plain, fast:
         further = DocumentVectors.train(TEXTS, start_from=model, epochs=1)
         assert further.parameters.fast_concat == (model is fast)
+
+
+@pytest.mark.parametrize("method", ["dbow", "dm-mean"])
+def test_each_of_a_texts_ids_is_trained(method):
+    ids = [[number, label] for number, label in enumerate(LABELS)]
+    model = train(ids=ids, method=method)
+    assert len(model) == 400 + len(TOPICS)
+    for label in TOPICS:
+        nearest = [key for key, _ in model.similar_to(label, k=20) if key.isdigit()]
+        assert np.mean([LABELS[int(key)] == label for key in nearest]) > 0.75
+    for cells, options in (ids, {}), ([f"{a}|{b}" for a, b in ids], {"id_separator": "|"}):
+        rows = [{"text": text, "key": cell} for text, cell in zip(TEXTS, cells, strict=True)]
+        assert (
+            train(rows, id_column="key", method=method, **options).vectors == model.vectors
+        ).all()
+
+
+def test_a_long_text_keeps_all_its_ids_in_every_passage():
+    model = train([" ".join(TEXTS * 5), TEXTS[0]], ids=[["a", "b"], "c"], epochs=1)
+    assert dict(model.similar_to("a"))["b"] > 0.8
+
+
+def test_each_epochs_model_can_infer():
+    seen = []
+    final = train(epochs=2, after_epoch=seen.append, vocabulary=" ".join(TEXTS[:9]).split())
+    first, last, wanted = (model.embed(TEXTS[:1]) for model in (*seen, final))
+    assert (first != last).any()
+    assert (last == wanted).all()
+
+
+def test_documents_are_added_without_training(documents):
+    more = documents.with_vectors(["new", 0], documents.vectors[[5, 6]])
+    assert (len(documents), len(more)) == (400, 401)
+    assert [more.similar_to(key, k=1)[0][0] for key in ("new", 0)] == ["5", "6"]

@@ -16,7 +16,8 @@ from gramlet.text.vocabulary import Vocabulary
 def first_words(parameters: WordParameters, limit: int) -> WordParameters:
     """Return a copy with only the first words, and all the subwords."""
     words = parameters.features.words
-    return _with_words(parameters, words.take(np.arange(min(limit, len(words)))))
+    words = words.take(np.arange(min(limit, len(words))))
+    return replace(_with_words(parameters, words), phrases=parameters.phrases.within(words))
 
 
 def with_vectors(parameters: WordParameters, words: Texts, vectors: Floats) -> WordParameters:

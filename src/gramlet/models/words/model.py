@@ -1,6 +1,7 @@
 """Word vectors as users meet them."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,7 +21,7 @@ from gramlet.engine.arrays import Doubles, Floats, Ids, Ints
 from gramlet.engine.texts import Texts, pack
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number
-from gramlet.formats.detect import ModelFile
+from gramlet.formats.detect import ModelFile, on_disk
 from gramlet.formats.matrices import Quantized
 from gramlet.formats.native import NativeFile
 from gramlet.formats.suffixes import output_format
@@ -117,9 +118,12 @@ class WordVectors(KeyedModel[WordParameters]):
         """
         if limit is None:
             return super().load(path)
+        from gramlet.formats.word2vec import read_first
         from gramlet.models.words.editing import first_words
 
         check_number("limit", limit, 1, 2**63, whole=True)
+        if os.path.isfile(local := on_disk(path)) and (file := read_first(local, limit)):  # noqa: PTH113
+            return cls._from_file(file, path, None)
         return cls(first_words(cls._load(path, mmap=True).parameters, limit))
 
     @classmethod
