@@ -169,3 +169,11 @@ def test_a_damaged_definition_is_refused(change):
     fields["model"] = change and fields["model"] | change
     with pytest.raises(InputError, match=r"tokenizer\.json is unreadable"):
         PieceTokenizer(json.dumps(fields).encode())
+
+
+@pytest.mark.parametrize("lengths", [[1, 2, 9], [1, 2, 5, 9], [1, 2, 6, 9]], ids=str)
+def test_the_median_length_is_model2vecs(lengths):
+    vocabulary = {"é" * length: at for at, length in enumerate(lengths)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocabulary, unk_token="é"))
+    expected = pytest.importorskip("model2vec_rs").Tokenizer.from_str(tokenizer.to_str())
+    assert ours(tokenizer).median_length == expected.median_token_length

@@ -182,7 +182,9 @@ def write(model: StaticFolder, path: FilePath) -> None:
     # sentence-transformers finds in the tokenizer what model2vec finds in the config.
     cutting = {"direction": "Right", "max_length": length, "strategy": "LongestFirst", "stride": 0}
     tokenizer = json.loads(model.tokenizer) | {"truncation": length and cutting, "padding": None}
-    steps = [(".", "StaticEmbedding"), *[("1_Normalize", "Normalize")] * config["normalize"]]
+    steps = [(".", "StaticEmbedding")]
+    if config["normalize"]:
+        steps.append(("1_Normalize", "Normalize"))
     modules = [
         {"idx": at, "name": str(at), "path": inner, "type": f"sentence_transformers.models.{name}"}
         for at, (inner, name) in enumerate(steps)
@@ -191,8 +193,9 @@ def write(model: StaticFolder, path: FilePath) -> None:
         first, *others = [drafts.enter_context(replacing(file)) for file in files]
         write_tensors(model.tensors, first)
         for draft, value in zip(others, (tokenizer, config, modules), strict=True):
-            compact = {"separators": (",", ":")} if value is tokenizer else {"indent": 2}
-            draft.write_bytes(json.dumps(value, ensure_ascii=False, **compact).encode())  # type: ignore[arg-type]
+            indent, separators = (None, (",", ":")) if value is tokenizer else (2, None)
+            text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
+            draft.write_bytes(text.encode())
 
 
 @contextmanager

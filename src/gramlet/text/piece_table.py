@@ -88,7 +88,7 @@ def longest_piece(
     end = min(stop, start + table.longest)
     while end > start:
         # The filter is asked of many lengths with no branch, and the table only of those it allows.
-        lengths, allowed = min(end - start, KEY_BYTES), 0
+        lengths, allowed = min(end - start, KEY_BYTES), np.int64(0)
         for shorter in range(lengths):
             word, bit = _place_in_filter(table, _key(text, start, end - shorter))
             allowed |= np.int64(table.present[word] >> bit & np.uint64(1)) << shorter

@@ -21,7 +21,7 @@ def wordpiece_rules(fields: dict[str, Any], tokens: list[str]) -> WordPiece | No
         return None
     splitters = [step["type"] for step in _steps(fields.get("pre_tokenizer"), "pretokenizers")]
     vocabulary = model["vocab"]
-    is_numbered_in_turn = len(set(vocabulary.values())) == max(vocabulary.values()) + 1
+    is_numbered_in_turn = sorted(vocabulary.values()) == list(range(len(vocabulary)))
     if normalizer is None or splitters != ["BertPreTokenizer"] or not is_numbered_in_turn:
         return None
     added = fields.get("added_tokens") or []

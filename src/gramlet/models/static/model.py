@@ -94,7 +94,8 @@ class StaticEmbedding(SentenceModel[StaticParameters]):
         """
         from gramlet.models.static.compression import compress
 
-        output_format(for_file or "", self._noun, self._formats)
+        if for_file and not names_folder(for_file):
+            self._format_of(for_file)
         return type(self)(compress(self.parameters, source, for_file, settings))
 
     def save(self, path: FilePath) -> None:
