@@ -125,7 +125,7 @@ def _tokens(fields: dict[str, Any]) -> list[str]:
         # The library numbers those that are new in turn, whatever ids the file gives them.
         known = vocabulary if isinstance(vocabulary, dict) else set(tokens)
         tokens += [token for token in dict.fromkeys(added) if token not in known]
-    if not "".join(tokens):
+    if not (vocabulary and "".join(tokens)):  # Joining also checks that all are strings.
         raise ValueError("it has no tokens")
     return tokens
 
