@@ -101,7 +101,7 @@ class KeyedVectors(Evaluations):
         """
         file = read_first(fname, limit or None, binary=binary, headed=not no_header)
         if file is None:
-            raise InputError(f"{path_name(fname)} is not in word2vec's format; try load")
+            raise InputError(f"{path_name(fname)} is empty, or not in word2vec's format; try load")
         data, offsets = file.words.data.tobytes(), file.words.offsets.tolist()
         keys = [data[low:high].decode(encoding, unicode_errors) for low, high in pairwise(offsets)]
         vectors = file.vectors.astype(datatype, copy=False)

@@ -8,11 +8,18 @@ import inspect
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
+import numpy as np
+
 from gramlet.compat.gensim.saving import SaveLoad
+from gramlet.engine.texts import pack
 from gramlet.errors import InputError, check_choice
+from gramlet.formats.native import NativeFile
+from gramlet.text.linked_phrases import Linking
+from gramlet.text.phrases import PhraseJoiner, PhrasePairs
+from gramlet.text.tokenizer import Tokenizer
 
 Sentences = Iterable[Iterable[str]]
 Scored = tuple[str, float] | tuple[None, None]
@@ -72,6 +79,7 @@ class _Joined:
 class _PhrasesTransformation(SaveLoad):
     """Joins the pairs of words that a subclass's `score_candidate` accepts, leftmost first."""
 
+    delimiter: str
     scoring: Callable[..., float]
 
     def __init__(self, connector_words: Iterable[str]) -> None:
@@ -87,6 +95,29 @@ class _PhrasesTransformation(SaveLoad):
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Scored:
         """Return the phrase of two words and the connectors between, and its score, or Nones."""
         raise NotImplementedError
+
+    def _candidates(self) -> Iterable[str]:
+        """Yield joined words, among which are all the phrases."""
+        raise NotImplementedError
+
+    def _to_native(self) -> NativeFile:
+        from gramlet.models.words import phrases
+
+        join, found = self.delimiter.join, []
+        for name in self._candidates():
+            parts = name.split(self.delimiter) if self.delimiter else list(name)
+            for cut in range(1, len(parts)):  # Either word may be an earlier pass's phrase.
+                between = list(takewhile(self.connector_words.__contains__, parts[cut:-1]))
+                first, last = join(parts[:cut]), join(parts[cut + len(between) :])
+                if (score := self.score_candidate(first, last, between)[1]) is not None:
+                    found.append((score, first, join(parts[cut:])))
+        found.sort(reverse=True)
+        firsts, rests = (pack(each[side] for each in found) for side in (1, 2))
+        pairs = PhrasePairs(firsts, rests, np.array([each[0] for each in found], np.float32))
+        is_plain = self.delimiter == "_" and not self.connector_words
+        linking = None if is_plain else Linking(self.delimiter, self.connector_words)
+        ours = phrases.PhraseParameters(Tokenizer("tokens"), PhraseJoiner((pairs,)), {}, linking)
+        return phrases.Phrases(ours)._to_native()
 
     def _pairs(self, tokens: Sequence[str]) -> Iterator[tuple[int, int]]:
         """Yield the places of each word and of the next, passing over connectors."""
@@ -205,11 +236,14 @@ class Phrases(_PhrasesTransformation):
                 return phrase, score
         return None, None
 
-    def export_phrases(self) -> dict[str, float]:
-        """Return all the phrases, with their scores."""
+    def _candidates(self) -> Iterable[str]:
         # Neither of the usual scores lets a pair through that is rarer than min_count.
         least = self.min_count if self.scoring in _SCORERS.values() and self.threshold > 0 else 0
-        split = (key.split(self.delimiter) for key, count in self.vocab.items() if count >= least)
+        return (name for name, count in self.vocab.items() if count >= least)
+
+    def export_phrases(self) -> dict[str, float]:
+        """Return all the phrases, with their scores."""
+        split = (name.split(self.delimiter) for name in self._candidates())
         scored = (self.score_candidate(p[0], p[-1], p[1:-1]) for p in split if len(p) > 1)
         return dict(each for each in scored if each[0] is not None)
 
@@ -230,6 +264,9 @@ class FrozenPhrases(_PhrasesTransformation):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()  # A function cannot be saved, and has done its work.
         return state | {"scoring": None} if callable(state["scoring"]) else state
+
+    def _candidates(self) -> Iterable[str]:
+        return self.phrasegrams
 
     def __str__(self) -> str:
         return (
