@@ -28,6 +28,7 @@ _INTERNALS = {
     "gensim.models.fasttext_inner": ["compute_ngrams", "compute_ngrams_bytes", "ft_hash_bytes"],
     "gensim.models._fasttext_bin": [],
     "testfixtures": ["log_capture"],
+    "ot": ["emd2"],  # Without it the tests of `wmdistance` skip, though ours does not need it.
 }
 
 

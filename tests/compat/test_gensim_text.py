@@ -53,7 +53,7 @@ def test_phrases_learn_more_after_saving_and_a_joined_corpus_can_be_read_again(t
 @pytest.mark.parametrize("options", [{}, {"connector_words": {"of", "the"}, "delimiter": "+"}])
 def test_saved_phrases_are_also_one_of_our_models(tmp_path, options):
     once = list((first := Phrases(TEXTS, threshold=0.2, **options))[TEXTS])
-    second = Phrases(once, min_count=1, threshold=0.5, **options)
+    second = Phrases(once, min_count=1, threshold=0.05, **options)
     for phrases, texts in (first, TEXTS), (first.freeze(), TEXTS), (second, once):
         phrases.save(path := tmp_path / "phrases")
         assert gramlet.load(path).join(texts) == list(phrases[texts]) != texts
