@@ -130,6 +130,19 @@ def test_a_keys_vector_is_read_only_and_holding_it_does_not_slow_searches():
     assert vectors._search
 
 
+@pytest.mark.parametrize("kind", ["Word2Vec", "FastText"])
+def test_trained_and_loaded_vectors_get_the_faster_search(kind, tmp_path):
+    options = {"bucket": 100} if kind == "FastText" else {}
+    model = getattr(gensim.models, kind)([KEYS[:50]] * 5, vector_size=8, workers=1, **options)
+    model.save(tmp_path / "model")
+    model.wv.save_word2vec_format(tmp_path / "words", binary=True)
+    words = KeyedVectors.load_word2vec_format(tmp_path / "words")
+    for vectors in model.wv, type(model).load(tmp_path / "model").wv, words:
+        for _ in range(20):
+            vectors.most_similar("w0")
+        assert vectors._search
+
+
 def test_added_vectors_replace_others_only_if_asked_and_a_misfit_changes_nothing():
     vectors = KeyedVectors(1)
     vectors.add_vectors(["1", 1, "1"], [[1], [2], [3]], {"count": np.array([7, 8, 9])})
@@ -153,6 +166,13 @@ def test_word2vec_files_pass_to_and_from_gensim(real, tmp_path, name, binary):
         assert loaded.index_to_key == ["w5", *KEYS[:5], *KEYS[6:-1]]
         assert (loaded[KEYS[:-1]] == ROWS[:-1]).all()
         assert loaded.get_vecattr("w5", "count") == 9
+
+
+def test_a_file_gives_its_vectors_to_the_keys_that_it_shares_and_locks_them(tmp_path):
+    (path := tmp_path / "v").write_text("2 1\nb 5\nc 7\n")
+    (vectors := KeyedVectors(1)).add_vectors(["a", "b"], [[1], [2]])
+    vectors.intersect_word2vec_format(path)
+    assert (vectors.vectors.tolist(), vectors.vectors_lockf.tolist()) == ([[1], [5]], [1, 0])
 
 
 def test_arguments_settle_what_a_files_content_cannot(tmp_path):

@@ -1,6 +1,15 @@
 """gensim's classes. Each is imported when first used, so that reading vectors loads no trainer."""
 
+from typing import TYPE_CHECKING
+
 from gramlet.compat.gensim.lacking import on_demand
+
+if TYPE_CHECKING:
+    from gramlet.compat.gensim.models.doc2vec import Doc2Vec as Doc2Vec
+    from gramlet.compat.gensim.models.fasttext import FastText as FastText
+    from gramlet.compat.gensim.models.keyedvectors import KeyedVectors as KeyedVectors
+    from gramlet.compat.gensim.models.phrases import Phrases as Phrases
+    from gramlet.compat.gensim.models.word2vec import Word2Vec as Word2Vec
 
 __getattr__ = on_demand(
     __name__,

@@ -34,7 +34,7 @@ def random_rows(earlier: Array | None, rows: int, dim: int, seed: int) -> Array:
 class KeyTable(SaveLoad):
     """Unlike gramlet's own models, it can be changed: any of its attributes may be written to."""
 
-    _unsaved: Any = "_search", "_quiet_queries", "_read_only"
+    _unsaved = "_search", "_quiet_queries", "_read_only"
     _search: "Search | None" = None
     _quiet_queries = 0
     """How many searches there have been since `vectors` could last have changed."""
@@ -95,9 +95,9 @@ class KeyTable(SaveLoad):
 
     def get_index(self, key: Key, default: int | None = None) -> int:
         """Return a key's row, or else `default` if there is one, or raise `KeyError`."""
-        row: int | None = self.key_to_index.get(key)
-        if row is None:
-            row = key if isinstance(key, int | np.integer) and 0 <= key < len(self) else default
+        if (row := self.key_to_index.get(key)) is None:
+            is_row = isinstance(key, int | np.integer) and 0 <= key < len(self)
+            row = int(key) if is_row else default
         if row is None:
             raise KeyError(f"Key '{key}' not present")
         return row

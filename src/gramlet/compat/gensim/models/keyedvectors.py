@@ -163,9 +163,9 @@ class KeyedVectors(Evaluations):
         other = KeyedVectors.load_word2vec_format(fname, None, binary, encoding, unicode_errors)
         shared = [key for key in other.index_to_key if key in self.key_to_index]
         self.add_vectors(shared, other[shared], replace=True)
-        if len(locks := getattr(self, "vectors_lockf", ())) != len(self):
-            locks = self.vectors_lockf = np.ones(len(self), np.float32)
-        np.put(locks, [self.key_to_index[key] for key in shared], lockf)
+        if len(getattr(self, "vectors_lockf", ())) != len(self):
+            self.vectors_lockf = np.ones(len(self), np.float32)
+        self.vectors_lockf[[self.key_to_index[key] for key in shared]] = lockf
 
 
 Word2VecKeyedVectors = Doc2VecKeyedVectors = KeyedVectors

@@ -112,7 +112,7 @@ class _PhrasesTransformation(SaveLoad):
                 if (score := self.score_candidate(first, last, between)[1]) is not None:
                     found.append((score, first, join(parts[cut:])))
         found.sort(reverse=True)
-        firsts, rests = (pack(each[side] for each in found) for side in (1, 2))
+        firsts, rests = pack(each[1] for each in found), pack(each[2] for each in found)
         pairs = PhrasePairs(firsts, rests, np.array([each[0] for each in found], np.float32))
         is_plain = self.delimiter == "_" and not self.connector_words
         linking = None if is_plain else Linking(self.delimiter, self.connector_words)
