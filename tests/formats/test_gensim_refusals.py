@@ -263,3 +263,27 @@ def test_a_mutated_side_file_opens_or_gets_one_line(tmp_path, wv, name):
         side.write_bytes(_mutated(data, random.Random(seed)))
         opened.append(_use(path))
     assert not all(opened)
+
+
+ODD_VALUES = [
+    *(None, -1, 0, 3, 2**40, 2**70, 0.5, float("nan"), "a", b"a", (), [1] * 20, {"a": 1}, {1}),
+    *(np.zeros(3), np.zeros((3, 1), np.float32), np.zeros((0, 2)), np.array([None] * 30)),
+]
+
+
+@pytest.mark.damage
+@pytest.mark.parametrize("kind", ["Word2Vec", "FastText", "Doc2Vec", "Phrases"])
+def test_a_model_with_an_odd_attribute_opens_or_gets_one_line(tmp_path, kind):
+    model, opened = _small(kind), []
+    parts = [getattr(model, name) for name in ("wv", "dv") if hasattr(model, name)]
+    holders = [vars(model), *map(vars, parts), *(part.expandos for part in parts)]
+    places = [(holder, name) for holder in holders for name in holder]
+    for seed in range(int(os.environ.get("GRAMLET_FUZZ", 150))):
+        generator = random.Random(seed)
+        holder, name = generator.choice(places)
+        kept, holder[name] = holder[name], generator.choice(ODD_VALUES)
+        (path := tmp_path / "odd.model").write_bytes(pickle.dumps(model, 2 + seed % 4))
+        holder[name] = kept
+        opened.append(_use(path))
+    assert any(opened)
+    assert not all(opened)

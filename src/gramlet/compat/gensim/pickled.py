@@ -14,8 +14,9 @@ from gramlet.formats.gensim.vectors import SavedVectors, documents_of, output_la
 from gramlet.text.ngrams import END_OF_LINE
 
 
-def from_file(file: GensimFile) -> SaveLoad:
-    """Return an object of the class that was saved."""
+def from_file(file: GensimFile, mmap: bool) -> SaveLoad:
+    """Return an object of the class that was saved. Only `mmap` makes any array read-only."""
+    file.saved.mmap = mmap
     with checking(file.saved.path), np.errstate(all="ignore"):
         if file.kind == "phrases":
             return _phrases(file.saved)
@@ -44,9 +45,13 @@ def _keyed_vectors(vectors: SavedVectors) -> Any:
     if not vectors.has_subwords:
         return class_named(saved.name)._from_state(state | {"vectors": vectors.rows})
     state |= {name: saved.whole(name) for name in ("min_n", "max_n", "bucket")}
-    has_rows = vectors.subwords()[0] or state["bucket"]
-    ngrams = vectors.subword_rows() if has_rows and len(vectors.rows) else None
-    state |= {"vectors_vocab": vectors.rows, "vectors_ngrams": ngrams}
+    own, ngrams, is_used = vectors.rows, None, bool(vectors.subwords()[0] or state["bucket"])
+    if is_used and len(own):
+        ngrams = vectors.subword_rows(to_copy=True)
+        if not saved.mmap:  # As the two ends of one table, they need no second copy to be summed.
+            table = np.concatenate([own, ngrams], dtype=np.float32)
+            own, ngrams = np.split(table, [len(own)])
+    state |= {"vectors_vocab": own, "vectors_ngrams": ngrams}
     keyed: Any = class_named(saved.name)._from_state(state)
     if ngrams is not None and (row := keyed.key_to_index.get(END_OF_LINE)) is not None:
         keyed.vectors[row] = end_of_line_vector(vectors, vectors.rows[row], ngrams)
@@ -56,6 +61,7 @@ def _keyed_vectors(vectors: SavedVectors) -> Any:
 def _model(saved: SavedObject) -> SaveLoad:
     words = words_of(saved)
     attributes = _settings(saved) | {"wv": _keyed_vectors(words), "vector_size": words.dim}
+    attributes["seed"] = saved.whole("seed", 1) % 2**32
     attributes["wv"].expandos.setdefault("count", words.counts())
     if saved.name == "Doc2Vec":
         attributes["dv"] = _keyed_vectors(documents_of(saved))

@@ -107,7 +107,7 @@ class SaveLoad:
             raise InputError(f"{fname} is not a model in any format that gramlet reads")
         if isinstance(file, GensimFile):
             pickled = import_module(f"{PACKAGE}.pickled")
-            return cls._adopted(pickled.from_file(file), fname)
+            return cls._adopted(pickled.from_file(file, mmap == "r"), fname)
         with checking(fname):
             if not (isinstance(file, NativeFile) and _STATE in file.arrays):
                 return cls._from_file(file, fname)

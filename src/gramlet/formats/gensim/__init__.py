@@ -1,7 +1,7 @@
 """gensim's saved models, which are pickles, read without importing or calling what they name.
 
-`instructions` turns a pickle into a graph of numbered nodes, and `graph` reads plain values and
-arrays out of that. `names` refuses what gensim would not have written, `side_files` finds the large
+`instructions` turns a pickle into a graph of numbered nodes, and `graph` and `values` read plain
+data out of that. `names` refuses what gensim would not have written, `side_files` finds the large
 arrays, and `vectors` and `phrases` know where each version keeps what. Start with `saved`.
 
 Most models' loading imports this module, so it imports none of those until they are needed.

@@ -8,9 +8,9 @@ import numpy as np
 
 from gramlet.engine.arrays import AnyArray, Doubles, offsets_of
 from gramlet.formats.files import require
-from gramlet.formats.gensim.graph import key_text
 from gramlet.formats.gensim.instructions import TUPLE
 from gramlet.formats.gensim.saved import SavedObject
+from gramlet.formats.gensim.values import key_text
 
 
 class SavedPhrases:

@@ -1,6 +1,7 @@
 """An object that gensim saved, with its attributes under the names that version 4 gives them."""
 
 import math
+import os
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 from gramlet.engine.arrays import AnyArray, Bytes
 from gramlet.errors import InputError
 from gramlet.formats.files import require
-from gramlet.formats.gensim.graph import Graph
 from gramlet.formats.gensim.names import check_names, class_of, root_class
 from gramlet.formats.gensim.side_files import side_array
+from gramlet.formats.gensim.values import Values
 from gramlet.formats.mapping import Policy
 from gramlet.paths import FilePath, path_name
 
@@ -21,13 +22,15 @@ _NOT_SETTINGS = {
     *("index_to_key", "key_to_index", "expandos", "index2word", "index2entity", "vocab"),
     *("doctags", "offset2doctag", "max_rawint", "count", "phrasegrams", "buckets_word"),
     *("callbacks", "vectors", "mapfile_path", "model_trimmed_post_training"),
+    *("wv", "dv", "syn1", "syn1neg", "tree", "norms", "vectors_norm", "vectors_docs_norm"),
+    *("vectors_lockf", "vectors_vocab_lockf", "vectors_ngrams_lockf"),
 }
 
 
 class SavedObject:
     """The attributes of a model, or of a part of one, which are read when they are asked for."""
 
-    def __init__(self, graph: Graph, node: int, path: FilePath, prefix: str, mmap: bool) -> None:
+    def __init__(self, graph: Values, node: int, path: FilePath, prefix: str, mmap: bool) -> None:
         self.graph, self.path, self.mmap = graph, path, mmap
         self.name = class_of(graph, node) or ""
         self.fields: dict[str, int] = {}
@@ -100,7 +103,9 @@ class SavedObject:
         """The attributes that are plain values, among them any that a user added."""
         names = [name for name in self.fields if name.isidentifier() and name[0] != "_"]
         values = {name: self.value(name) for name in names if name not in _NOT_SETTINGS}
-        return {name: value for name, value in values.items() if value is not None}
+        return {
+            name: value for name, value in values.items() if value is not None or name not in self
+        }
 
     def too_old(self, cause: str) -> InputError:
         return InputError(
@@ -111,11 +116,13 @@ class SavedObject:
 
 def saved_object(data: Bytes, path: FilePath, mmap: bool | None) -> SavedObject:
     """Return the model in a pickle, if it is one of gensim's that can be read."""
-    graph = Graph(data)
+    graph = Values(data)
     name = root_class(graph, path_name(path))
-    saved = SavedObject(graph, graph.root, path, "", Policy.maps_in_place if mmap is None else mmap)
+    if mmap is None:
+        mmap = Policy.maps_in_place or os.environ.get("GRAMLET_MMAP", "0") not in ("", "0")
+    saved = SavedObject(graph, graph.root, path, "", mmap)
     is_model = name in ("Word2Vec", "FastText", "Doc2Vec")
-    if is_model and "iter" in saved and "epochs" not in saved:
+    if is_model and "epochs" not in saved and ("iter" in saved or "syn0" in saved):
         raise saved.too_old("before 3.3")
     check_names(graph, path_name(path))
     return saved

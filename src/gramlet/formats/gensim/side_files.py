@@ -11,7 +11,7 @@ from gramlet.engine.arrays import AnyArray, Bytes
 from gramlet.errors import InputError
 from gramlet.formats.detect import on_disk
 from gramlet.formats.files import DamagedError, checking, map_file, require
-from gramlet.formats.gensim.graph import plain_dtype, shaped
+from gramlet.formats.gensim.values import plain_dtype, shaped
 from gramlet.paths import FilePath, is_url, path_name
 
 _HEADER = re.compile(

@@ -9,9 +9,9 @@ from gramlet.engine.arrays import AnyArray, Ids, Ints
 from gramlet.engine.texts import Texts, pack
 from gramlet.errors import InputError
 from gramlet.formats.files import require
-from gramlet.formats.gensim.graph import NODES, key_text
 from gramlet.formats.gensim.instructions import CALL, TEXT
 from gramlet.formats.gensim.saved import SavedObject
+from gramlet.formats.gensim.values import NODES, key_text
 from gramlet.limits import MAX_DIM, MAX_NGRAM
 from gramlet.paths import path_name
 
@@ -102,7 +102,7 @@ class SavedVectors:
             if column.dtype == NODES
             else column.copy()
             for name, column in self._columns.items()
-            if name not in ("code", "point") and column.dtype.kind not in "US"
+            if name not in ("code", "point")
         }
 
     def counts(self) -> Ints:
@@ -195,7 +195,10 @@ def training_settings(model: SavedObject, counts: Ints) -> dict[str, Any]:
         "subsample": float(min(share, 1)),
         "min_count": within("min_count", 1, 10**9, default=1),
     }
-    if model.number("negative") <= 0 < model.number("hs"):
+    if model.number("negative", 0) <= 0 < model.number("hs", 0):
         return settings | {"loss": "hierarchical"}
-    negatives, power = within("negative", 1, 10_000), within("ns_exponent", -2.0, 2, default=0.75)
+    negatives, power = (
+        within("negative", 1, 10_000, default=1),
+        within("ns_exponent", -2.0, 2, default=0.75),
+    )
     return settings | {"loss": "sampled", "negatives": negatives, "negative_power": power}
