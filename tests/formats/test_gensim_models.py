@@ -108,7 +108,8 @@ def test_a_model_trains_further_from_where_it_was(tmp_path, cls, loss):
     buckets = {"bucket": 2000} if cls == "FastText" else {}
     model = getattr(theirs, cls)(stories(), **SMALL, **loss, **buckets)
     path, more = saved(model, tmp_path / "w.model"), [["the", "zebra", "police"]] * 9
-    ours = getattr(stand_in, cls).load(path)
+    getattr(stand_in, cls).load(path).save(tmp_path / "again.model")
+    ours = getattr(stand_in, cls).load(tmp_path / "again.model")
     ours.build_vocab(more, update=True)
     ours.train(more, total_examples=len(more), epochs=1)
     further = gramlet.WordVectors.train(more, start_from=gramlet.load(path), threads=1)
@@ -146,6 +147,14 @@ def test_inferred_documents_agree_with_gensims(tmp_path, settings):
         assert _cosines(found - found.mean(axis=0), expected - expected.mean(axis=0)).mean() > 0.8
     further = gramlet.DocumentVectors.train(texts, start_from=ours, epochs=1, threads=1)
     assert len(further) == 120
+
+
+def test_the_ends_of_a_text_are_padded_with_the_null_word(tmp_path):
+    model = theirs.Doc2Vec(tagged(), dm_concat=1, window=2, sample=0, **SMALL)
+    inferred = [gramlet.load(saved(model, tmp_path / "d.model")).embed([["police"]])]
+    model.wv.vectors[model.wv.key_to_index["\0"]] += 1
+    inferred.append(gramlet.load(saved(model, tmp_path / "d.model")).embed([["police"]]))
+    assert not np.allclose(*inferred)
 
 
 def test_tags_may_be_integers_and_strings(tmp_path):

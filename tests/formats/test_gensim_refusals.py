@@ -108,6 +108,7 @@ def test_other_pickles_are_told_apart(tmp_path):
         "old_d2v_models/d2v_2.3.0.mdl",
         "word2vec_pre_kv_sep_py2",
         "fasttext_old",
+        "lee_fasttext",
         "ft_kv_3.6.0.model.gz",
         "compatible-hash-true.model",
     ],

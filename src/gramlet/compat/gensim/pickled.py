@@ -14,7 +14,7 @@ from gramlet.formats.gensim.vectors import SavedVectors, documents_of, output_la
 from gramlet.text.ngrams import END_OF_LINE
 
 
-def from_file(file: GensimFile, mmap: bool) -> SaveLoad:
+def from_file(file: GensimFile, mmap: bool) -> Any:
     """Return an object of the class that was saved. Only `mmap` makes any array read-only."""
     file.saved.mmap = mmap
     with checking(file.saved.path), np.errstate(all="ignore"):

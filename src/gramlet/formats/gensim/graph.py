@@ -65,12 +65,13 @@ class Graph:
 
     def name(self, node: int) -> str:
         """Return the dotted name that a node is, calls or is an instance of, or else ""."""
-        kinds, starts, _, _, children = self.nodes
+        kinds, starts, stops, _, children = self.nodes
         node = int(children[starts[node]] if kinds[node] >= kind.CALL else node)
         if kinds[node] == kind.NAME and node not in self._names:
             parts = self.children(node)
             require((kinds[parts] == kind.TEXT).all(), "a name is not text")
-            name = ".".join(map(self.value, parts))
+            self.spend((stops[parts] - starts[parts]).sum())
+            name = ".".join(decoded(self.data[starts[part] : stops[part]]) for part in parts)
             # Python 3 and NumPy 2 renamed these.
             name = re.sub(r"^numpy\._core\.", "numpy.core.", name)
             self._names[node] = re.sub(r"^__builtin__\.", "builtins.", name)

@@ -142,7 +142,7 @@ def _measure(data: Bytes, meanings: Ints2d) -> tuple[int, int]:
 
 
 @kernel
-def _run(data: Bytes, meanings: Ints2d, nodes: Nodes, machine: _Machine) -> tuple[int, int, int]:
+def _run(data: Bytes, meanings: Ints2d, nodes: Nodes, machine: _Machine) -> tuple[Number, int, int]:
     """Return the root, or 0 on a fault; the number of nodes; and where reading stopped."""
     kinds, starts, stops, states, _ = nodes
     stack, marks, memo, parents, members = machine

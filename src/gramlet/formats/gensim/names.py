@@ -70,6 +70,8 @@ def root_class(graph: Graph, path: str) -> str:
     if found := class_of(graph, graph.root):
         return found
     name = graph.name(graph.root)
+    if name == "gensim.models.wrappers.fasttext.FastText":
+        raise too_old(path, "it wraps fastText's program", "open fastText's own .bin file")
     if name.startswith("gensim.") and graph.nodes.kinds[graph.root] == INSTANCE:
         raise InputError(
             f"{path} holds {_shown(name)}; of gensim's models, gramlet opens only Word2Vec, "
@@ -79,6 +81,14 @@ def root_class(graph: Graph, path: str) -> str:
     raise InputError(
         f"{path} is a Python pickle{held}, not a model that gensim saved; gramlet opens no other "
         "pickles, since they can run any code"
+    )
+
+
+def too_old(
+    path: str, cause: str, advice: str = "open it in gensim 3.8.3 and save it again"
+) -> InputError:
+    return InputError(
+        f"{path} is from a version of gensim that is too old to read ({cause}); {advice}"
     )
 
 

@@ -11,6 +11,7 @@ from gramlet.formats.files import require
 from gramlet.formats.gensim.instructions import TUPLE
 from gramlet.formats.gensim.saved import SavedObject
 from gramlet.formats.gensim.values import key_text
+from gramlet.text.vocabulary import Vocabulary
 
 
 class SavedPhrases:
@@ -48,17 +49,26 @@ class SavedPhrases:
 
         gensim knows a phrase only by its joined name, and new_york_city may be made in two ways.
         """
-        names, numbers = self.table()
-        rows = np.arange(len(names))
-        if self.is_frozen or self.scoring == "npmi" or self.threshold >= 0:
-            rows = rows[numbers >= (self.threshold if self.is_frozen else self.min_count)]
-        splits = [(row, *split) for row in rows.tolist() for split in self._splits(names[row])]
+        if self.is_frozen:
+            names, numbers = self.table()
+        else:  # Most of what was counted is too rare to be a phrase, and need not become a string.
+            keys, values = self._graph.pairs(self._saved.node("vocab"))
+            counted = Vocabulary(self._graph.word_texts(keys), self._graph.numbers(values))
+            least = self.min_count if self.scoring == "npmi" or self.threshold >= 0 else 0
+            rows = np.flatnonzero(counted.counts >= least)
+            names, numbers = self._graph.words(keys[rows]), counted.counts[rows]
+        splits: list[tuple[Any, ...]] = [
+            (row, *split)
+            for row, name in enumerate(names)
+            if self.delimiter in name
+            for split in self._splits(name)
+        ]
         owners, firsts, rests, lasts = ([split[at] for split in splits] for at in range(4))
         scores = numbers[owners].astype(float)
         if not self.is_frozen:
-            counts = dict(zip(names, numbers.tolist(), strict=True))
-            a, b = (np.array([counts.get(w, 0) for w in side], float) for side in (firsts, lasts))
-            scores = self._scores(a, b, scores, len(counts))
+            counts = np.append(counted.counts, 0).astype(float)  # An unknown word's number is -1.
+            sides = counts[counted.ids(firsts)], counts[counted.ids(lasts)]
+            scores = self._scores(*sides, scores, len(counted))
         kept = np.flatnonzero(scores > self.threshold)
         best = kept[np.argsort(-scores[kept], kind="stable")].tolist()
         return [firsts[at] for at in best], [rests[at] for at in best], scores[best]
@@ -66,6 +76,10 @@ class SavedPhrases:
     def _splits(self, name: str) -> Iterator[tuple[Any, ...]]:
         """Yield each first word, rest and last word that has only connector words between."""
         parts = name.split(self.delimiter) if self.delimiter else list(name)
+        self._graph.spend(len(name))
+        if len(parts) == 2:
+            yield parts[0], parts[1], parts[1]
+            return
         for start in range(1, len(parts)):
             for last in range(start, len(parts)):
                 self._graph.spend(len(name))

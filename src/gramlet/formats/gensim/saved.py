@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from gramlet.engine.arrays import AnyArray, Bytes
-from gramlet.errors import InputError
 from gramlet.formats.files import require
-from gramlet.formats.gensim.names import check_names, class_of, root_class
+from gramlet.formats.gensim.names import check_names, class_of, root_class, too_old
 from gramlet.formats.gensim.side_files import side_array
 from gramlet.formats.gensim.values import Values
 from gramlet.formats.mapping import Policy
@@ -107,12 +106,6 @@ class SavedObject:
             name: value for name, value in values.items() if value is not None or name not in self
         }
 
-    def too_old(self, cause: str) -> InputError:
-        return InputError(
-            f"{path_name(self.path)} is from a version of gensim that is too old to read "
-            f"({cause}); open it in gensim 3.8.3 and save it again"
-        )
-
 
 def saved_object(data: Bytes, path: FilePath, mmap: bool | None) -> SavedObject:
     """Return the model in a pickle, if it is one of gensim's that can be read."""
@@ -123,6 +116,6 @@ def saved_object(data: Bytes, path: FilePath, mmap: bool | None) -> SavedObject:
     saved = SavedObject(graph, graph.root, path, "", mmap)
     is_model = name in ("Word2Vec", "FastText", "Doc2Vec")
     if is_model and "epochs" not in saved and ("iter" in saved or "syn0" in saved):
-        raise saved.too_old("before 3.3")
+        raise too_old(path_name(path), "before 3.3")
     check_names(graph, path_name(path))
     return saved

@@ -29,7 +29,8 @@ def side_array(model: FilePath, attribute: str, in_place: bool) -> AnyArray:
 
     With `in_place`, the array may be a read-only view of the file itself.
     """
-    name = os.fspath(model)
+    if (name := os.fspath(model)) == "-":
+        raise InputError("standard input: this model is in several files; give it by its name")
     name, mark, query = name.partition("?") if is_url(name) else (name, "", "")
     suffixes = (".npz", ".npy") if name.endswith(_COMPRESSED) else (".npy",)
     names = [f"{name}.{attribute}{suffix}" for suffix in suffixes]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gramlet.engine.arrays import AnyArray, Bytes, Ids, Ints
+from gramlet.engine.texts import Texts, pack
 from gramlet.formats.files import DamagedError, require
 from gramlet.formats.gensim import instructions as kind
 from gramlet.formats.gensim.graph import Graph, decoded
@@ -37,6 +38,15 @@ class Values(Graph):
         if is_encoded or np.isin(kinds, (kind.TEXT, kind.BYTES)).all():
             return self.strings(nodes)
         return list(map(key_text, self.keys(nodes)))
+
+    def word_texts(self, nodes: Ids) -> Texts:
+        """Return what `words` does, if possible without making a string of each."""
+        if (self.nodes.kinds[nodes] == kind.TEXT).all():
+            texts = self.texts(nodes)
+            # Only half of a surrogate pair, which starts so, is spelt otherwise in a pickle.
+            if not (texts.data[1:][texts.data[:-1] == 0xED] >= 0xA0).any():
+                return texts
+        return pack(self.words(nodes))
 
     def values(self, nodes: Ids, depth: int = 0) -> list[Any]:
         """Return what `value` would for each node."""

@@ -1,15 +1,16 @@
 """The keys, vectors and output layers of gensim's models, wherever each version keeps them."""
 
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from gramlet.engine.arrays import AnyArray, Ids, Ints
 from gramlet.engine.texts import Texts, pack
-from gramlet.errors import InputError
 from gramlet.formats.files import require
 from gramlet.formats.gensim.instructions import CALL, TEXT
+from gramlet.formats.gensim.names import too_old
 from gramlet.formats.gensim.saved import SavedObject
 from gramlet.formats.gensim.values import NODES, key_text
 from gramlet.limits import MAX_DIM, MAX_NGRAM
@@ -25,12 +26,10 @@ class SavedVectors:
         self.saved, self._graph = saved, saved.graph
         self.has_subwords = saved.name == "FastTextKeyedVectors"
         if self.has_subwords and ("hash2index" in saved or "compatible_hash" not in saved):
-            raise saved.too_old("its subwords are laid out as they were before 3.8")
+            raise too_old(path_name(saved.path), "its subwords are laid out as before 3.8")
         if self.has_subwords and not saved.value("compatible_hash"):
-            raise InputError(
-                f"{path_name(saved.path)}: its subwords have the faulty hash of gensim before 3.7, "
-                "which is too old to read; in gensim 3.8.3, keep its words by save_word2vec_format"
-            )
+            advice = "in gensim 3.8.3, save_word2vec_format keeps its words"
+            raise too_old(path_name(saved.path), "it hashes subwords as before 3.7", advice)
         # Version 3 lists only the tags that are not integers, whose rows follow those that are.
         self._numbered = saved.whole("max_rawint", -1) + 1
         listed = saved.first_of("index_to_key", "offset2doctag", "index2word", "index2entity")
@@ -60,15 +59,12 @@ class SavedVectors:
             require(numbers.dtype.kind in "iu" and is_row.all(), "a key has no row")
             if not np.array_equal(keys, self._keys) or (numbers != np.arange(count)).any():
                 return dict(zip(self._graph.keys(keys), numbers.tolist(), strict=True))
-        return dict(zip(self.keys[first:], range(first, count), strict=True))
+        return dict(zip(islice(self.keys, first, None), range(first, count), strict=True))
 
     def key_texts(self) -> tuple[Texts, Ints | slice]:
         """Return the keys that are in use as text, and their rows."""
         if not self._numbered and (self._graph.nodes.kinds[self._keys] == TEXT).all():
-            texts = self._graph.texts(self._keys)
-            # Only half of a surrogate pair, which starts so, is spelt otherwise in a pickle.
-            if not (texts.data[1:][texts.data[:-1] == 0xED] >= 0xA0).any():
-                return texts, slice(None)
+            return self._graph.word_texts(self._keys), slice(None)
         used = np.flatnonzero([key is not None for key in self.keys])
         texts = pack(key_text(key) for key in self.keys if key is not None)
         return texts, slice(None) if len(used) == len(self.rows) else used
