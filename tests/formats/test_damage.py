@@ -57,6 +57,7 @@ RECIPES = {
     **dict.fromkeys(["lm.arpa", "probing.klm"], ngrams),
     # Kept beside this file: "a a b a" and "b a a b", by KenLM's `build_binary -q 3 -a 22 trie`.
     "trie.klm": None,
+    "compressed.trie": lambda: ngrams().compress(bits=2),
     "classifier.gramlet": lambda: classifier(threads=1, loss="hierarchical"),
     "large.gramlet": ngrams,
     "large-compressed.gramlet": lambda: ngrams().compress(),
@@ -107,7 +108,7 @@ def through_kenlm(path):
 
 def uses_of(path):
     other = {".bin": through_fasttext, ".ftz": through_fasttext}
-    other |= {".arpa": through_kenlm, ".klm": through_kenlm}
+    other |= {".arpa": through_kenlm, ".klm": through_kenlm, ".trie": through_kenlm}
     return [through_gramlet, *filter(None, [other.get(path.suffix)])]
 
 

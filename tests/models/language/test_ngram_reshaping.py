@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import product
 
 import pytest
-from ngram_support import backed_off, listed, sentences, total_probability
+from ngram_support import backed_off, listed, sentences, total_probability, write_arpa
 
 from gramlet import InputError, NgramModel, load
 from gramlet.engine.budget import Budget
@@ -150,6 +150,31 @@ def test_with_only_words_left_each_gets_its_frequency_and_not_kneser_neys():
     model = NgramModel.train(["san francisco"] * 50 + ["a b", "c b", "d b"], order=2)
     following = dict(model.compress(max_ngrams=len(model.words)).next("a", -1))
     assert following["francisco"] > 5 * following["b"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {("w0",): (-math.inf, 0)},
+        {("w0",): (0, 25)},
+        {("<s>",): (-99, -99)},
+        {("</s>",): (-99, 0)},
+    ],
+)
+@pytest.mark.parametrize("method", ["additive", "absolute"])
+def test_pruning_any_model_gives_distributions(method, changes, tmp_path):
+    model = NgramModel.train(TEXT[:200], order=3, method=method, tokenizer="whitespace")
+    odd = load(write_arpa(tmp_path / "odd.arpa", listed(model, tmp_path) | changes, 3))
+    for count in len(odd.words), 1000:
+        assert is_normalized(odd.compress(max_ngrams=count, quantize=False))
+
+
+def test_a_model_of_order_one_can_only_be_checked_against_a_size():
+    model = NgramModel.train(TEXT, order=1)
+    assert model.compress(max_size="1MB").score_batch(VALID) == model.score_batch(VALID)
+    with pytest.raises(InputError, match="words alone"):
+        model.compress(max_size=1000)
 
 
 def test_mixing_with_a_model_that_predicts_the_start_marker_stays_a_distribution(tmp_path):

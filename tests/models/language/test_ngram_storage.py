@@ -161,6 +161,15 @@ def test_a_bad_arpa_file_gets_its_line_and_cause(old, new, message, from_text):
         from_text(ARPA.replace(old, new))
 
 
+def test_a_word_with_a_zero_byte_can_be_compressed_but_not_given_to_kenlm(from_text, tmp_path):
+    from_text(ARPA.replace("b", "b\0")).compress().save(tmp_path / "small")
+    small = load(tmp_path / "small")
+    assert "b\0" in small.words
+    with pytest.raises(InputError, match="zero byte"):
+        small.save(tmp_path / "small.trie")
+    assert not (tmp_path / "small.trie").exists()
+
+
 def test_a_probing_file_cannot_be_listed(lm, tmp_path):
     lm.save(tmp_path / "a.klm")
     probing = load(tmp_path / "a.klm")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramlet.engine.arrays import Doubles, Doubles2d
+from gramlet.engine.arrays import Doubles, Doubles2d, Number
 from gramlet.engine.kernels import kernel
 from gramlet.engine.simd import prefetch
 from gramlet.models.language.ngram.table import NgramTable
@@ -123,9 +123,8 @@ def _predict(
     for node in range(start, stop):
         beyond = 0.0
         for child in range(np.uint64(children[node]), np.uint64(children[node + 1])):
-            prefetch(
-                visits, 2 * np.int64(contexts[min(np.int64(child) + _AHEAD, len(contexts) - 1)])
-            )
+            soon: Number = min(np.int64(child) + _AHEAD, len(contexts) - 1)
+            prefetch(visits, 2 * np.int64(contexts[soon]))
             started = ngrams[child] if np.int64(child) < len(visits) else 0.0
             ngrams[child] = started + visits[contexts[child], 0] * probs[child]
             beyond += ngrams[child] - visits[contexts[child], 1] * probs[node]

@@ -22,9 +22,10 @@ ZERO = MAX_ORDER
 class Matches(NamedTuple):
     """A row for each word of a block.
 
-    A table's `match(table, matches, stop, limit)` reads `ids` and fills the next three fields for
-    rows `FIRST` to `stop`. A word's history ends before row `min(row, limit)`, so with a limit of
-    `FIRST` every word follows the same history. A probability of NaN means a damaged table.
+    A table's `match(table, matches, count, limit)` reads `ids` and fills the next three fields for
+    the first `count` of `rows`, which ascend and have their ids in `lows`. A word's history ends
+    before row `min(row, limit)`, so with a limit of `FIRST` every word follows the same history. A
+    probability of NaN means a damaged table.
     """
 
     ids: Ids
@@ -49,11 +50,11 @@ new_matches = on_stack(
 
 
 @inline
-def start_searches(matches: Matches, stop: int) -> int:
+def start_searches(matches: Matches, stop: Number) -> Number:
     """Start a search for each row, with its word's id in `lows`. Return how many there are."""
     for row in range(FIRST, stop):
         matches.rows[row - FIRST], matches.lows[row - FIRST] = row, matches.ids[row]
-    return stop - FIRST
+    return np.uint64(stop - FIRST)
 
 
 @inline

@@ -12,7 +12,7 @@ from gramlet.engine.budget import Budget
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.simd import WORD_LANES, load_word, prefetch, words_within
 from gramlet.formats.kenlm import PackedTrie, as_float
-from gramlet.models.language.ngram.matches import Matches, earlier_word, start_searches
+from gramlet.models.language.ngram.matches import Matches, earlier_word
 from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import ABSENT, Trie, new_trie
 
@@ -35,13 +35,13 @@ def unpacked(packed: PackedTrie, budget: Budget) -> NgramTable:
 class _Level(NamedTuple):
     """What kernels need to know of one level. Read once, these stay in registers."""
 
-    number: int
-    first_bit: int
-    record_bits: int
-    backoff_bits: int
-    pointer_bits: int
-    codes: int
-    highs: int
+    number: Number
+    first_bit: Number
+    record_bits: Number
+    backoff_bits: Number
+    pointer_bits: Number
+    codes: Number
+    highs: Number
 
 
 @inline
@@ -120,9 +120,9 @@ def _guess(low: Number, high: Number, below: Number, above: Number, word: Number
 
 
 @inline
-def match_packed(trie: PackedTrie, matches: Matches, stop: int, limit: int) -> None:
+def match_packed(trie: PackedTrie, matches: Matches, count: Number, limit: int) -> None:
     rows, records, waiting_rows = matches.rows, matches.lows, matches.many
-    order, found = len(trie.counts), np.uint64(start_searches(matches, stop))
+    order, found = len(trie.counts), count
     for search in range(found):
         prefetch(trie.data, trie.starts[0] + 16 * records[search])
     for length in range(1, order):

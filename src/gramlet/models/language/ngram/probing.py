@@ -6,7 +6,7 @@ from gramlet.engine.arrays import Bytes, Number
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import LANES, lanes_equal, load_word, prefetch, trailing_zeros
 from gramlet.formats.kenlm import ProbingTables, as_float, longer_key
-from gramlet.models.language.ngram.matches import Matches, earlier_word, start_searches
+from gramlet.models.language.ngram.matches import Matches, earlier_word
 
 _NO_LONGER = 1 << 31  # A probability's sign bit is set if no n-gram has this one as its suffix.
 _LINE = 4 * LANES
@@ -49,15 +49,15 @@ def _probe(
 
 
 @inline
-def match_probing(tables: ProbingTables, matches: Matches, stop: int, limit: int) -> None:
+def match_probing(tables: ProbingTables, matches: Matches, count: Number, limit: int) -> None:
     data, starts, buckets, widths = tables
     rows, keys, places = matches.rows, matches.lows, matches.highs
-    order, found = len(starts), np.uint64(start_searches(matches, stop))
+    order, found = len(starts), count
     for search in range(found):
         places[search] = starts[0] + keys[search] * widths[0]
         prefetch(data, places[search])
     for length in range(1, order):
-        first, count, width = starts[length], buckets[length], widths[length]
+        first, size, width = starts[length], buckets[length], widths[length]
         waiting = np.uint64(0)
         for search in range(found):
             row, values = np.uint64(rows[search]), np.int64(load_word(data, places[search]))
@@ -66,12 +66,12 @@ def match_probing(tables: ProbingTables, matches: Matches, stop: int, limit: int
             word = earlier_word(matches, row, length, limit)
             wanted = np.int64((word >= 0) & (values & _NO_LONGER == 0))
             key = longer_key(np.uint64(keys[search]), word)
-            home = first + (np.int64(key % np.uint64(count)) * width & -wanted)
+            home = first + (np.int64(key % np.uint64(size)) * width & -wanted)
             for line in range(3):
                 prefetch(data, home + line * _LINE)
             rows[waiting], keys[waiting], places[waiting] = row, key, home
             waiting += np.uint64(wanted)
-        end, found = first + count * width, np.uint64(0)
+        end, found = first + size * width, np.uint64(0)
         for search in range(waiting):
             places[search] = _skip(data, end, width, places[search], keys[search])
         for search in range(waiting):

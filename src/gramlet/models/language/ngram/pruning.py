@@ -121,7 +121,7 @@ def _refitted(trie: Trie, contexts: Nodes, expected: Frequencies) -> Floats:
     fitted[words] /= max(fitted[words].sum(), IMPOSSIBLE)
     chances = asked[owners] - overruled[others]
     fitted[others] = _share(answered[others], chances, probs[others], histories[owners])
-    totals = np.bincount(owners, fitted[others], inner)
-    totals = totals + _share(unanswered, asked, np.maximum(1 - totals, 0), histories)
+    claimed = np.bincount(owners, fitted[others], inner)
+    totals = claimed + _share(unanswered, asked, np.maximum(1.0 - claimed, 0), histories)
     fitted[others] /= np.maximum(totals[owners], IMPOSSIBLE)
     return _log10(fitted)

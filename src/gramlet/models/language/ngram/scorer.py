@@ -15,6 +15,7 @@ from gramlet.engine.memory import touch
 from gramlet.engine.runner import Runner
 from gramlet.engine.texts import Texts, alone, pack, utf8
 from gramlet.errors import InputError
+from gramlet.models.language.ngram.memo import new_memo
 from gramlet.models.language.ngram.parameters import NgramParameters, WordHashes
 from gramlet.models.language.ngram.scoring import (
     STATE_ENTRY,
@@ -75,8 +76,9 @@ class NgramScorer:
         hashed, keys = isinstance(lexicon, WordHashes), np.empty(2, np.int64)
         word_keys(hashed, pack(MARKERS[1:]), keys)
         self._parameters, self._tokenizer = parameters, parameters.tokenizer
+        begin, end, memo = *keys.tolist(), new_memo(parameters.counts)
         self._model = KernelModel(
-            parameters.table, order, self._tokenizer.rules, words, hashed, *keys.tolist()
+            parameters.table, order, self._tokenizer.rules, words, hashed, begin, end, memo
         )
         self._state_sizes = frozenset(range(0, order * STATE_ENTRY, STATE_ENTRY))
         # A longer text is scored as a batch. So is any for jieba, which runs outside kernels.

@@ -10,7 +10,15 @@ from gramlet.engine.simd import load_word, store_word
 from gramlet.engine.texts import Texts
 from gramlet.formats.kenlm import PackedTrie, ProbingTables, as_float, word_hash
 from gramlet.limits import MAX_ORDER
-from gramlet.models.language.ngram.matches import FIRST, ROWS, ZERO, Matches, new_matches
+from gramlet.models.language.ngram.matches import (
+    FIRST,
+    ROWS,
+    ZERO,
+    Matches,
+    new_matches,
+    start_searches,
+)
+from gramlet.models.language.ngram.memo import new_recalled, recall, remember
 from gramlet.models.language.ngram.packed import match_packed
 from gramlet.models.language.ngram.probing import match_probing
 from gramlet.models.language.ngram.table import NgramTable, match_table
@@ -41,6 +49,7 @@ class KernelModel(NamedTuple):
     hashed: bool  # whether `words` is keyed by KenLM's hash, and not by `fingerprint`
     begin_key: int
     end_key: int
+    memo: Ints2d
 
 
 class TokenScores(NamedTuple):
@@ -87,7 +96,9 @@ def _score(
 
     If `tokens` is not empty, each token's score is also put there, from `written` on.
     """
-    matches = new_matches()
+    matches, (memo_keys, entries), remembers = new_matches(), new_recalled(), len(model.memo) > 0
+    for back in range(model.order * remembers):
+        matches.ids[FIRST - 1 - back] = -1
     keys, count, unknown, known_total, unknown_total = matches.highs, 0, 0, 0.0, 0.0
     literal = options & LITERAL != 0
     matches.lengths[FIRST - 1] = 0
@@ -108,10 +119,21 @@ def _score(
             opening = False
         for row in range(FIRST, end):
             matches.ids[row] = max(find(model.words, keys[row]), 0)
-        _match(model.table, matches, end, np.int64(ROWS))
+        if remembers:
+            searches = recall(
+                model.memo, model.order, matches, first_scored, end, memo_keys, entries
+            )
+        else:
+            searches = start_searches(matches, end)
+        _match(model.table, matches, searches, np.int64(ROWS))
 
         for row in range(np.uint64(first_scored), np.uint64(end)):
-            log10_prob = _backed_off(model, matches, row, row - np.uint64(1))
+            if remembers and entries[row]:
+                log10_prob = as_float(entries[row])
+            else:
+                log10_prob = _backed_off(model, matches, row, row - np.uint64(1))
+                if remembers:
+                    remember(model.memo, memo_keys[row], matches.lengths[row], log10_prob)
             known_total += log10_prob if matches.ids[row] else 0.0
             unknown_total += 0.0 if matches.ids[row] else log10_prob
             unknown += not matches.ids[row]
@@ -161,7 +183,7 @@ def score_all(
 
 
 @inline
-def _recall(model: KernelModel, matches: Matches, state: Bytes) -> None:
+def _resume(model: KernelModel, matches: Matches, state: Bytes) -> None:
     """Put a state in the rows before `FIRST`. Its ids are only compared, so any bytes are safe."""
     matches.lengths[FIRST - 1] = length = min(len(state) // STATE_ENTRY, model.order - 1)
     for back in range(length):
@@ -187,9 +209,9 @@ def advance_one(
 ) -> tuple[Number, Any, Number, Number]:
     """Return a word's log10 probability, the next state, its id and its match's length."""
     matches, out, size = new_matches(), _new_state()[0], 0
-    _recall(model, matches, state)
+    _resume(model, matches, state)
     matches.ids[FIRST] = _word_id(model, word)
-    _match(model.table, matches, np.int64(FIRST + 1), np.int64(ROWS))
+    _match(model.table, matches, start_searches(matches, np.int64(FIRST + 1)), np.int64(ROWS))
     for back in range(min(matches.lengths[FIRST], model.order - 1)):
         bits = np.int64(np.float32(matches.backoffs[FIRST, back]).view(np.uint32))
         store_word(out, back * STATE_ENTRY, bits << 32 | matches.ids[FIRST - back])
@@ -203,12 +225,12 @@ def advance_one(
 def score_words(model: KernelModel, state: Bytes, ids: Ids, log10_probs: Floats) -> None:
     """Fill in each word's log10 probability after a state."""
     matches = new_matches()
-    _recall(model, matches, state)
+    _resume(model, matches, state)
     for first in range(0, len(log10_probs), ROWS - FIRST):
         end = FIRST + min(len(log10_probs) - first, ROWS - FIRST)
         for row in range(FIRST, end):
             matches.ids[row] = ids[first + row - FIRST]
-        _match(model.table, matches, end, np.int64(FIRST))
+        _match(model.table, matches, start_searches(matches, end), np.int64(FIRST))
         for row in range(FIRST, end):
             log10_prob = _backed_off(model, matches, np.uint64(row), np.uint64(FIRST - 1))
             log10_probs[first + row - FIRST] = log10_prob

@@ -5,6 +5,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gramlet.engine.arrays import Floats, Ids
 from gramlet.engine.budget import Budget
@@ -38,7 +39,6 @@ KIND = "ngram"
 
 _CHECKED_AT_ONCE = 1 << 20  # Reading through this many n-grams takes a hundredth of a second.
 _CODES = 256
-_NEWLINE = ord("\n")  # It ends each word of a packed model, since a word may hold a zero byte.
 WHITESPACE = Tokenizer("whitespace")
 """How the programs that read ARPA and KenLM files split text."""
 _DEFAULT_TOKENIZER = "unicode"  # Any other has been named by the user.
@@ -160,10 +160,13 @@ def _laid_out(
     }
     if parameters.tokenizer_named and parameters.tokenizer.name == _DEFAULT_TOKENIZER:
         description["tokenizer_named"] = True
+    arrays: dict[str, NDArray[Any]]
     if isinstance(table, PackedTrie):
         from gramlet.formats.kenlm_writer import spelt
 
-        words = spelt(parameters.vocabulary.texts, _NEWLINE)
+        # Words end with a byte that none of them holds. That is not always KenLM's zero.
+        texts = parameters.vocabulary.texts
+        words = spelt(texts, int(np.bincount(texts.data, minlength=256).argmin()))
         arrays = {"packed.counts": table.counts, "packed.data": table.data, "packed.words": words}
         return NativeFile(KIND, description | {"structure": STRUCTURES[table.structure]}, arrays)
     assert isinstance(table, NgramTable)
@@ -208,7 +211,9 @@ def _read_packed(file: NativeFile) -> tuple[Vocabulary, PackedTrie]:
     )
     trie = read_trie(data, counts, STRUCTURES.index(structure))
     require(len(trie.data) == len(data), "its counts are garbled")
-    words = read_words(file.array("packed.words", np.uint8, None), counts[0], _NEWLINE)
+    spellings = file.array("packed.words", np.uint8, None)
+    require(len(spellings), "it has no words")
+    words = read_words(spellings, counts[0], int(spellings[-1]))
     return Vocabulary(words, np.zeros(words.size, np.int64)), trie
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gramlet.engine.arrays import Floats, Number
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import LANES, prefetch
-from gramlet.models.language.ngram.matches import Matches, earlier_word, start_searches
+from gramlet.models.language.ngram.matches import Matches, earlier_word
 from gramlet.models.language.ngram.trie import (
     Trie,
     child_of_few,
@@ -38,12 +38,12 @@ def _prefetch_node(table: NgramTable, node: Number) -> None:
 
 
 @inline
-def match_table(table: NgramTable, matches: Matches, stop: int, limit: int) -> None:
+def match_table(table: NgramTable, matches: Matches, count: Number, limit: int) -> None:
     # The processor cannot predict whether a search succeeds, or has few siblings or many. To avoid
     # branches, a row is written to the end of every list, which then grows by a condition's 0 or 1.
     trie, rows, lows, highs = table.trie, matches.rows, matches.lows, matches.highs
     few, many, words, slots = matches.few, matches.many, matches.words, matches.slots
-    order, found = len(trie.starts) - 1, np.uint64(start_searches(matches, stop))
+    order, found = len(trie.starts) - 1, count
     for search in range(found):
         _prefetch_node(table, lows[search])
         matches.lengths[np.uint64(rows[search])] = 1
