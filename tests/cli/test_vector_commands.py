@@ -82,6 +82,18 @@ def test_phrases(gramlet, tmp_path):
     assert (tmp_path / "found.tsv").read_text() == "new_york\t1.8\n"
 
 
+def test_a_file_names_the_vocabulary(gramlet, tmp_path):
+    (tmp_path / "wanted.txt").write_bytes("\ufeffapple\r\n\r\n黄金 \r\nmelon".encode())
+    gramlet(TRAIN, "-o", "chosen", "--vocabulary", "wanted.txt", "--tokenizer", "whitespace")
+    assert set(load("chosen").words) == {"apple", "黄金", "melon"}
+
+
+def test_a_cell_may_hold_several_ids(gramlet, tmp_path):
+    (tmp_path / "a.csv").write_text("text,key\n" + "red tea,a|x\nred car,b|x\n" * 20)
+    gramlet("train documents a.csv -o docs --id-column key --id-separator |")
+    assert load("docs").ids == ["a", "x", "b"]
+
+
 def test_documents_with_ids_from_a_column(gramlet, tmp_path):
     rows = (
         json.dumps({"body": text, "key": f"{label}{n}"})

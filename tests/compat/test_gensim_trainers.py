@@ -52,9 +52,12 @@ def test_integers_are_kept_and_find_their_topic(settings):
     assert trained == [bool(model.hs), bool(model.negative)]
 
 
-def test_tokens_are_never_split_or_merged():
-    keys = [1, "1", "New York", "new york", "", "a\vb", ("pair", 2)]
-    assert set(Word2Vec([keys] * 5, **SMALL).wv.index_to_key) == set(keys)
+@pytest.mark.parametrize("odd", [1, "a\vb", "\ud800", ("pair", 2), "plain"])
+def test_tokens_are_never_split_or_merged(odd):
+    keys = ["1", "New York", "new york", "", "é\n"]
+    wv = Word2Vec([keys, []] * 300 + [[odd, *keys]] * 5, **SMALL).wv
+    counts = {key: wv.get_vecattr(key, "count") for key in wv.index_to_key}
+    assert counts == {odd: 5, **dict.fromkeys(keys, 305)}
 
 
 def test_the_constructor_does_what_two_steps_do(tmp_path):

@@ -104,6 +104,8 @@ class Doc2Vec(Word2Vec):
         self.layer1_size = int(vector_size) * (1 + 2 * int(window) if dm and dm_concat else 1)
         self.dv = KeyedVectors(int(vector_size)) if dv is None else dv
         vars(self.dv)["vectors_lockf"] = np.ones(1, np.float32)
+        if dm_mean is not None:
+            kwargs["cbow_mean"] = dm_mean
         super().__init__(
             documents,
             corpus_file,
@@ -116,7 +118,7 @@ class Doc2Vec(Word2Vec):
             window=window,
             epochs=epochs,
             shrink_windows=shrink_windows,
-            **kwargs | ({} if dm_mean is None else {"cbow_mean": dm_mean}),
+            **kwargs,
         )
 
     @property
@@ -188,10 +190,9 @@ class Doc2Vec(Word2Vec):
         # The last epoch itself has the rate `min_alpha`.
         fall = (1 - (min_alpha or self.min_alpha) / alpha) * epochs / max(epochs - 1, 1)
         vector: Array = inferrer.fit(ids, np.array([0, len(ids)]), epochs, alpha, fall)[0]
-        if vector.any():
-            return vector
-        # Scripts divide by its length, which in gensim is never zero.
-        return random_rows(None, 1, len(vector), zlib.crc32(ascii(words).encode()))[0]
+        if not vector.any():  # Scripts divide by its length, which in gensim is never zero.
+            vector = random_rows(None, 1, len(vector), zlib.crc32(ascii(words).encode()))[0]
+        return vector
 
     def _inferrer(self) -> Inferrer:
         sources = [self.wv._vectors, self.tree, self.sample, self.window, self.ns_exponent]

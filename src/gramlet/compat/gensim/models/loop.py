@@ -29,16 +29,16 @@ _FEW_WORDS, _SHARING_AMONG_FEW, _SHARING = 2000, 4, 20
 
 
 class Trained(NamedTuple):
-    """The rows of an attribute that are trained: all `count` of them, or some `rows`."""
+    """The rows of an attribute that are trained: all `length` of them, or some `rows`."""
 
     owner: Any
     name: str
-    count: int
+    length: int
     rows: Ints | None = None
 
     @property
     def size(self) -> int:
-        return self.count if self.rows is None else len(self.rows)
+        return self.length if self.rows is None else len(self.rows)
 
 
 class _Copy:
@@ -142,4 +142,4 @@ class Loop:
         if not predictions:
             warn("nothing was learnt: no text kept two known words after subsampling")
         kept = self._corpus.words.counts() @ (stream.lookup[:, 1] / (2**32 - 1))
-        return round(kept * config.epochs)
+        return round(float(kept) * config.epochs)

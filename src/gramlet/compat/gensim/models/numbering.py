@@ -1,4 +1,8 @@
-"""Lists of tokens as flat ids. A token may be anything hashable, so a dict numbers them."""
+"""Lists of tokens as flat ids.
+
+A token may be anything hashable, which takes a dict to number. Strings are numbered twice as fast
+by a kernel, so that does the work until it meets anything else.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +13,10 @@ import numpy as np
 
 from gramlet.engine.arrays import Ids, Ints, offsets_of
 from gramlet.engine.spill import SpillingArray
+from gramlet.engine.texts import Texts
 from gramlet.errors import warn
+from gramlet.text.settings import TOKEN_END
+from gramlet.text.vocabulary import VocabularyBuilder
 
 _TEXTS_AT_ONCE = 256
 
@@ -25,21 +32,36 @@ class Numbered:
     offsets: Ints
 
     def __init__(self) -> None:
-        self._numbers: dict[Any, int] = defaultdict(count().__next__)
+        self._strings: VocabularyBuilder | None = VocabularyBuilder()
+        self._numbers: dict[Any, int] = {}
         self._ids, self._sizes = SpillingArray(np.int32), SpillingArray(np.int32)
 
     def add(self, lists: list[Any]) -> None:
         if isinstance(lists[0], np.ndarray):  # Python's own numbers hash far faster than NumPy's.
             lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in lists]
         sizes = np.fromiter(map(len, lists), np.int32, len(lists))
-        numbers = map(self._numbers.__getitem__, chain.from_iterable(lists))
-        self._ids.extend(np.fromiter(numbers, np.int32, int(sizes.sum())))
         self._sizes.extend(sizes)
+        if not (total := int(sizes.sum())):
+            return
+        if self._strings:
+            if (tokens := _packed(lists)) and tokens.size == total:
+                self._ids.extend(self._strings.add(tokens)[0])
+                return
+            known = self._keys()
+            self._numbers = defaultdict(count(len(known)).__next__, zip(known, count()))
+            self._strings = None
+        numbers = map(self._numbers.__getitem__, chain.from_iterable(lists))
+        self._ids.extend(np.fromiter(numbers, np.int32, total))
+
+    def _keys(self) -> list[Any]:
+        if self._strings:
+            return self._strings.finish().texts.data.tobytes().decode().split(TOKEN_END)[:-1]
+        return list(self._numbers)
 
     def finish(self) -> None:
-        self.keys, self.ids = list(self._numbers), self._ids.finish()
+        self.keys, self.ids = self._keys(), self._ids.finish()
         self.offsets = offsets_of(self._sizes.finish())
-        self._numbers.clear()
+        self._strings, self._numbers = None, {}
 
     def counts(self) -> Ints:
         """Return how often each key occurs."""
@@ -47,6 +69,16 @@ class Numbered:
         for start in range(0, len(self.ids), step):
             counts += np.bincount(self.ids[start : start + step], minlength=len(counts))
         return counts
+
+
+def _packed(lists: list[Any]) -> Texts | None:
+    """Return the tokens, each with `TOKEN_END` after it, or None unless all are valid strings."""
+    try:
+        text = TOKEN_END.join([*map(TOKEN_END.join, filter(len, lists)), ""]).encode()
+    except (TypeError, UnicodeEncodeError):
+        return None
+    data = np.frombuffer(text, np.uint8)
+    return Texts(data, np.append(0, np.flatnonzero(data == ord(TOKEN_END)) + 1))
 
 
 class ReadCorpus:

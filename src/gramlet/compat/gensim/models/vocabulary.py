@@ -27,7 +27,7 @@ class VocabularyOwner(SaveLoad):
     """`Word2Vec` sets the settings that are declared here."""
 
     _tagged: ClassVar[bool] = False
-    _file_reader: ClassVar[Callable[[Any], Iterable[Any]]] = LineSentence
+    _file_reader: ClassVar[type] = LineSentence
 
     wv: KeyedVectors
     syn1: Array

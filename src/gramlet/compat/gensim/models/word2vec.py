@@ -27,7 +27,7 @@ from gramlet.embedding.windows import MEAN, SEPARATE, SUM
 from gramlet.embedding.word_parameters import TrainedWith, WordParameters
 from gramlet.engine.allowance import usable_cores
 from gramlet.engine.arrays import Ids
-from gramlet.errors import InputError, check_number, warn
+from gramlet.errors import DivergedError, InputError, check_number, warn
 from gramlet.formats.native import NativeFile
 from gramlet.limits import MAX_DIM
 from gramlet.models.words.contexts import log_probabilities
@@ -163,7 +163,10 @@ class Word2Vec(VocabularyOwner):
         for callback in callbacks:
             callback.on_train_begin(self)
         self._grow_outputs()  # `add_vectors` may have brought words.
-        trained = Loop(self, corpus).run(callbacks)
+        try:
+            trained = Loop(self, corpus).run(callbacks)
+        except DivergedError:
+            raise DivergedError(f"training diverged; try an alpha below {self.alpha}") from None
         self.train_count += 1
         self.total_train_time += time.perf_counter() - started
         for callback in callbacks:
