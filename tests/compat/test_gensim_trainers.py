@@ -148,6 +148,15 @@ def test_documents_infer_their_topic_here_and_in_gramlet(settings, tmp_path):
     assert len(further) == len(ours) + 5
 
 
+def test_the_null_word_of_concatenation_is_trained():
+    texts = [TaggedDocument(text, [at]) for at, text in enumerate(TEXTS)]
+    model = Doc2Vec(dm_concat=1, window=2, **SMALL)
+    model.build_vocab(texts)
+    before = model.wv["\0"].copy()
+    model.train(texts, total_examples=500, epochs=2)
+    assert (model.wv["\0"] != before).all()
+
+
 def test_every_tag_of_a_document_is_trained():
     model = Doc2Vec(TAGGED, dm=0, **SMALL)
     assert model.dv.index_to_key[:500] == list(range(500))
@@ -180,8 +189,10 @@ def test_fasttexts_file_keeps_the_model(settings, tmp_path):
     for vectors in loaded.wv, fasttext.load_facebook_vectors(path), gramlet.load(path):
         for word in "w12", "unseen":
             np.testing.assert_allclose(vectors[word], model.wv[word], atol=1e-6)
-    loaded.train(TEXTS, total_examples=500, epochs=1)
-    assert purity(loaded.wv) > 0.9
+    loaded.build_vocab(more := [[*text, "w19x"] for text in TEXTS[:50:5]], update=True)
+    loaded.train(more, total_examples=10, epochs=1)
+    assert topic(loaded.wv.most_similar("w19x")[0][0]) == 0
+    assert loaded.wv.vectors_vocab.shape == loaded.wv.vectors.shape == (101, 20)
 
 
 @pytest.mark.parametrize("sg", [0, 1])

@@ -10,6 +10,7 @@ from gramlet.compat.gensim.models.fasttext_vectors import (
     FastTextKeyedVectors as FastTextKeyedVectors,
 )
 from gramlet.compat.gensim.models.fasttext_vectors import ft_ngram_hashes as ft_ngram_hashes
+from gramlet.compat.gensim.models.key_table import random_rows
 from gramlet.compat.gensim.models.loop import Trained
 from gramlet.compat.gensim.models.readers import MAX_WORDS_IN_BATCH
 from gramlet.compat.gensim.models.vocabulary import TrimRule
@@ -101,6 +102,17 @@ class FastText(Word2Vec):
     def _forget_vectors(self) -> None:
         self.wv.vectors_vocab = np.zeros((0, self.vector_size), np.float32)
         self.wv.vectors_ngrams = None
+
+    def update_weights(self) -> None:
+        """The rows of words and buckets are the two ends of one table, which then needs no copy."""
+        wv, dim = self.wv, self.vector_size
+        if wv.vectors_ngrams is None:
+            wv.init_post_load(random_rows(None, len(wv) + wv.bucket, dim, self.seed))
+        elif len(wv.vectors_vocab) < len(wv):
+            words = random_rows(wv.vectors_vocab, len(wv), dim, self.seed)
+            wv.init_post_load(np.concatenate([words, wv.vectors_ngrams]))
+        wv.allocate_vecattrs()
+        self._grow_outputs()
 
     def _inputs(self) -> tuple[Features, list[Trained]]:
         """Only the buckets that the vocabulary uses are copied for training."""
