@@ -1,22 +1,26 @@
 """Quantising: choosing the few values that stand for all of one order's, and coding each."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from gramlet.engine.arrays import Floats, Hashes, Number
 from gramlet.engine.kernels import kernel
 
-Codebook: TypeAlias = Callable[[Floats, int], Floats]
-"""From some values and a size to that many ascending values, which are to stand for them."""
-
 ZEROS = np.array([-0.0, 0.0], np.float32)
 """The first two codes of back-offs. The zeros mean different things, so each keeps its own."""
 
 _LOWEST = -99.0  # The log10 probability that ARPA files give to what is impossible.
-_SAMPLE = 1 << 18
-_LLOYD_STEPS = 10
+_FINE_BINS = 1 << 16
+_LLOYD_STEPS = 20
+_EVEN_SHARE = 0.1  # Text unlike the model's own needs the rare values too, so each has some weight.
+
+
+class Uses(NamedTuple):
+    """How often each node's probability, and its back-off, go into a score. Only ratios matter."""
+
+    log10_probs: Floats
+    backoffs: Floats
 
 
 def equal_bins(values: Floats, size: int) -> Floats:
@@ -28,24 +32,29 @@ def equal_bins(values: Floats, size: int) -> Floats:
     return means.astype(np.float32)[np.cumsum(filled)]  # An empty bin repeats the one before it.
 
 
-def least_squares(values: Floats, size: int) -> Floats:
-    """Return a codebook that lies close to all the values, rare ones too, by Lloyd's algorithm."""
+def least_squares(values: Floats, size: int, uses: Floats) -> Floats:
+    """Return a codebook that lies close to the values as they are used, by Lloyd's algorithm."""
     if not len(values):
         return np.zeros(size, np.float32)
-    sample = np.sort(np.maximum(values[:: len(values) // _SAMPLE + 1], _LOWEST))
-    if len(distinct := np.unique(sample)) <= size:
+    values = np.maximum(values, np.float32(_LOWEST))
+    # Values that are all but equal are first gathered into one point, with their total weight.
+    low, high = values.min(), values.max()
+    bins = ((values - low) * np.float32(_FINE_BINS / max(high - low, 1))).astype(np.intp)
+    weights = uses + (_EVEN_SHARE * uses.mean(dtype=np.float64) or 1)
+    masses, moments = np.bincount(bins, weights), np.bincount(bins, weights * values)
+    masses, moments = masses[masses > 0], moments[masses > 0]
+    if len(masses) <= size and len(distinct := np.unique(values)) <= size:
         return np.pad(distinct, (0, size - len(distinct)), "edge")
-    # Half of the codes start evenly spaced, so that the rare values in the tails have some.
-    even = np.linspace(max(values.min(), _LOWEST), values.max(), size // 2)
-    dense = np.quantile(distinct, (np.arange(size - len(even)) + 0.5) / (size - len(even)))
-    book = np.sort(np.append(even, dense)).astype(np.float32)
-    sums = np.append(0, np.cumsum(sample, dtype=np.float64))
+    # The best density of codes is the cube root of that of the values. Half of them start evenly
+    # spaced instead, so that the rare values in the tails have some.
+    points, ranks = moments / masses, np.cumsum(np.cbrt(masses))
+    wanted = (np.arange(size - size // 2) + 0.5) / (size - size // 2) * ranks[-1]
+    book = np.sort(np.append(np.linspace(low, high, size // 2), np.interp(wanted, ranks, points)))
     for _ in range(_LLOYD_STEPS):
-        borders = (book[1:] + book[:-1]) / np.float32(2)
-        cuts = np.concatenate([[0], sample.searchsorted(borders), [len(sample)]])
-        used = np.diff(cuts) > 0
-        book[used] = np.diff(sums[cuts])[used] / np.diff(cuts)[used]
-    return book
+        codes = ((book[1:] + book[:-1]) / 2).searchsorted(points)
+        totals = np.bincount(codes, masses, size)
+        np.divide(np.bincount(codes, moments, size), totals, out=book, where=totals > 0)
+    return np.sort(book).astype(np.float32)
 
 
 def encoded(book: Floats, values: Floats) -> Hashes:

@@ -9,7 +9,7 @@ from gramlet.engine.budget import Budget
 from gramlet.errors import InputError
 from gramlet.formats.kenlm import TrieLayout, lay_out
 from gramlet.formats.kenlm_writer import bytes_around_trie
-from gramlet.models.language.ngram.codebooks import least_squares
+from gramlet.models.language.ngram.codebooks import Uses
 from gramlet.models.language.ngram.packing import packed
 from gramlet.models.language.ngram.parameters import NgramParameters
 from gramlet.models.language.ngram.pruning import Pruner
@@ -60,14 +60,17 @@ def compress(
         pruner = Pruner(table, begin, end, threads)
         if max_size:
             count = _most_that_fit(lambda n: size_of(pruner.counts(n)), counts[0], count, max_size)
-        model = replace(model, table=(table := pruner.pruned(count)), quantized=False)
+        table, uses = pruner.pruned(count)
+        model = replace(model, table=table, quantized=False)
         del pruner
+    else:  # With bits to spare, it is not worth finding out which values are used most.
+        uses = Uses._make(np.broadcast_to(np.float32(1), len(each)) for each in table[1:])
     if suffix not in PACKED_FORMATS:
         return model
     layout = next(
         each for each in layouts if not max_size or size_of(model.counts, each) <= max_size
     )
-    vocabulary, small = packed(model.vocabulary, table, layout, Budget(), threads, least_squares)
+    vocabulary, small = packed(model.vocabulary, table, layout, Budget(), threads, uses)
     return replace(model, lexicon=vocabulary, table=small, quantized=bool(bits))
 
 

@@ -15,7 +15,7 @@ from gramlet.engine.simd import prefetch, store_word
 from gramlet.engine.threads import in_threads, map_in_order
 from gramlet.formats.kenlm import PackedTrie, TrieLayout, lay_out, read_trie
 from gramlet.formats.kenlm_writer import word_hashes
-from gramlet.models.language.ngram.codebooks import ZEROS, Codebook, encoded, equal_bins
+from gramlet.models.language.ngram.codebooks import ZEROS, Uses, encoded, equal_bins, least_squares
 from gramlet.models.language.ngram.sorting import sort_spans
 from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import PIECE, Nodes, Trie, each_piece, pieces_of
@@ -32,16 +32,19 @@ def packed(
     layout: TrieLayout,
     budget: Budget,
     threads: int,
-    codebook: Codebook = equal_bins,
+    uses: Uses | None = None,
 ) -> tuple[Vocabulary, PackedTrie]:
-    """Return the words in their new order, and the trie. The table's order must be 2 or more."""
+    """Return the words in their new order, and the trie. The table's order must be 2 or more.
+
+    Any codes are fitted to `uses`. Without those, they are the very ones that KenLM would choose.
+    """
     trie, counts = table.trie, np.diff(table.trie.starts).tolist()
     out, size = lay_out(counts, layout)
     out = out._replace(data=budget.zeros(size, np.uint8))
     if layout.code_bits:
         out.data[:3] = _CODES_VERSION, *layout.code_bits
         in_threads(
-            lambda _, at: _fill_codebooks(out, table, at, codebook), range(1, trie.order), threads
+            lambda _, at: _fill_codebooks(out, table, at, uses), range(1, trie.order), threads
         )
 
     by_hash = np.append(0, 1 + np.argsort(word_hashes(vocabulary.texts)[1:]))
@@ -77,12 +80,23 @@ def _codebooks(out: PackedTrie, level: int) -> tuple[Floats, Floats]:
     return both[:probs], both[probs:]
 
 
-def _fill_codebooks(out: PackedTrie, table: NgramTable, level: int, codebook: Codebook) -> None:
+def _fill_codebooks(out: PackedTrie, table: NgramTable, level: int, uses: Uses | None) -> None:
     (probs, backoffs), nodes = _codebooks(out, level), table.trie.level(level)
-    probs[:] = codebook(table.log10_probs[nodes], len(probs))
+    values = table.log10_probs[nodes]
+    probs[:] = (
+        least_squares(values, len(probs), uses.log10_probs[nodes])
+        if uses
+        else equal_bins(values, len(probs))
+    )
     if len(backoffs):
-        others = table.backoffs[nodes][table.backoffs[nodes] != 0]
-        backoffs[:] = np.append(ZEROS, codebook(others, len(backoffs) - len(ZEROS)))
+        coded, size = table.backoffs[nodes] != 0, len(backoffs) - len(ZEROS)
+        values = table.backoffs[nodes][coded]
+        book = (
+            least_squares(values, size, uses.backoffs[nodes][coded])
+            if uses
+            else equal_bins(values, size)
+        )
+        backoffs[:] = np.append(ZEROS, book)
 
 
 def _families(trie: Trie, nodes: Nodes, budget: Budget, threads: int) -> tuple[Nodes, Nodes]:

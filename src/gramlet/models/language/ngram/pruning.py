@@ -15,6 +15,7 @@ from gramlet.models.language.ngram.backoffs import (
     normalizing_backoffs,
     unclaimed,
 )
+from gramlet.models.language.ngram.codebooks import Uses
 from gramlet.models.language.ngram.frequencies import Frequencies, ending_in, frequencies
 from gramlet.models.language.ngram.table import NgramTable
 from gramlet.models.language.ngram.trie import Nodes, Trie, find_contexts, parents, subset
@@ -37,16 +38,18 @@ class Pruner:
         levels = np.split(self._best(count), self._table.trie.starts[1:-1])
         return [int(np.count_nonzero(level)) for level in levels]
 
-    def pruned(self, count: int) -> NgramTable:
-        """Return a model of the `count` worthiest n-grams."""
+    def pruned(self, count: int) -> tuple[NgramTable, Uses]:
+        """Return a model of the `count` worthiest n-grams, and how much each value is used."""
         kept = self._best(count)
         trie = subset(self._table.trie, kept, Budget(), self._threads)
         contexts = find_contexts(trie, Budget(), self._threads)
         expected = Frequencies._make(each[kept[: len(each)]] for each in self._expected)
-        log10_probs, given = _refitted(trie, contexts, expected), self._table.log10_probs[kept]
+        log10_probs, uses = _refitted(trie, contexts, expected)
+        given = self._table.log10_probs[kept]
         for nodes in ending_in(trie, self._begin):
             log10_probs[nodes] = given[nodes]
-        return NgramTable(trie, log10_probs, normalizing_backoffs(trie, contexts, log10_probs))
+        backoffs = normalizing_backoffs(trie, contexts, log10_probs)
+        return NgramTable(trie, log10_probs, backoffs), uses
 
     def _best(self, count: int) -> Flags:
         """Ties go to earlier nodes, which the later may need."""
@@ -95,7 +98,7 @@ def _worth(trie: Trie, contexts: Nodes, expected: Frequencies) -> Floats:
     return worth
 
 
-def _refitted(trie: Trie, contexts: Nodes, expected: Frequencies) -> Floats:
+def _refitted(trie: Trie, contexts: Nodes, expected: Frequencies) -> tuple[Floats, Uses]:
     """Return the log10 probabilities with which a pruned trie comes near to these frequencies.
 
     An n-gram's is how often it gives the answer, over how often it is in a position to: when its
@@ -124,4 +127,5 @@ def _refitted(trie: Trie, contexts: Nodes, expected: Frequencies) -> Floats:
     claimed = np.bincount(owners, fitted[others], inner)
     totals = claimed + _share(unanswered, asked, np.maximum(1.0 - claimed, 0), histories)
     fitted[others] /= np.maximum(totals[owners], IMPOSSIBLE)
-    return _log10(fitted)
+    uses = Uses._make(np.maximum(each, 0).astype(np.float32) for each in (answered, unanswered))
+    return _log10(fitted), uses
