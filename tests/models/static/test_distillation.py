@@ -265,6 +265,13 @@ def test_a_large_corpus_is_sampled_evenly_even_within_one_document():
     assert sample.texts.strings() == [f"{row // 1000} {row % 1000:0100}" for row in sample.rows]
 
 
+def test_misspelling_makes_one_slip_in_some_long_words():
+    (text,) = passages.misspelt(["the 12345 " + "abcdef " * 300], 0)
+    assert text.startswith("the 12345 ")
+    assert 150 < text.count("abcdef") < 230
+    assert {"abdef", "acbdef"} <= set(text.split())
+
+
 def test_an_endless_corpus_is_read_only_for_a_while(caplog):
     with caplog.at_level(logging.WARNING):
         assert cut(iter(lambda: "the same text", None), seconds=0) == ["the same text"]

@@ -22,8 +22,8 @@ Counts: TypeAlias = Any
 
 _SAMPLE = 25_000  # Enough texts for any estimate of a square matrix.
 _COMMON = 5e-4  # A token with this share of the corpus starts at half weight (Arora et al. 2017).
-_PENALTY = 0.2
-_STEPS = 8
+_PENALTY, _PENALTY_WITHOUT_GUESS = 0.3, 0.05
+_STEPS = 6
 _WHITENING = 0.5  # At 1, all directions would vary alike.
 _COLUMNS = 32  # Each column is a problem of its own. So few of them stay in the cache.
 _NEIGHBOURS = 10
@@ -76,7 +76,7 @@ def fit(
     """Return a row for each token. `targets` has a vector of about unit length for each text."""
     if guess is None:
         rows = np.zeros((counts.shape[1], targets.shape[1]), np.float32)
-        scales, penalty = 1 / _spreads(counts), _PENALTY
+        scales, penalty = 1 / _spreads(counts), _PENALTY_WITHOUT_GUESS
     else:
         # Only a sum's direction counts. Dividing each text's counts by the length that its sum is
         # likely to have makes the squared error stand for the cosine.

@@ -32,6 +32,7 @@ from gramlet.text.pieces import PieceTokenizer, Selection
 
 _FEWEST_TEXTS = 30_000  # A smaller corpus is topped up with made-up texts.
 _MAX_LENGTH = 512  # The tokens of a text that count, as in model2vec.
+_MISSPELT = 0.12  # The share of the texts that are learnt from a second time, with slips.
 _BLOCK = 8192
 
 
@@ -39,7 +40,7 @@ class Lessons(NamedTuple):
     """What the student learns from."""
 
     tokenizer: PieceTokenizer
-    counts: Counts
+    texts: list[str]
     vectors: AnyArray
     """The teacher's. They may be on disk."""
     rows: Ints
@@ -95,7 +96,7 @@ def distill(
         lessons = _given(vectors, source, reading, tokenizer, config, random)
 
     with threadpool_limits(threads):
-        table, figures = _learn(lessons, config.dim, deadline, threads)
+        table, figures = _learn(lessons, config, deadline, threads)
     shown = recorded(config) | {"teacher": name, "dim": table.shape[1]}
     shown.pop("tokenizer", None)
     record = Record(settings=shown, history=[figures])
@@ -143,7 +144,7 @@ def _taught(
     taught = vectors.finish().reshape(-1, teacher.dim)
     size, shares = len(taught), totals / totals.sum()
     return Lessons(
-        tokenizer, counts[:size], taught, np.arange(size), min(real, size), (alone, shares)
+        tokenizer, texts[:size], taught, np.arange(size), min(real, size), (alone, shares)
     )
 
 
@@ -183,31 +184,35 @@ def _given(
     # A text that is repeated would be both learnt from and held out.
     valid = (text.encode(errors="replace").decode() for text in sample.texts.strings())
     rows = dict(zip(valid, sample.rows.tolist(), strict=True))
+    rows = {text: row for text, row in rows.items() if text.strip()}
     _require_text(texts := list(rows), source)
     size = config.vocabulary_size
     tokenizer = tokens.fitted(tokenizer, texts, size) if tokenizer else tokens.learnt(texts, size)
     chosen = np.array(list(rows.values()))
-    return Lessons(tokenizer, _counted(tokenizer, texts), vectors, chosen, len(texts))
+    return Lessons(tokenizer, texts, vectors, chosen, len(texts))
 
 
 def _learn(
-    lessons: Lessons, dim: int, deadline: float, threads: int
+    lessons: Lessons, config: DistillConfig, deadline: float, threads: int
 ) -> tuple[AnyArray, dict[str, float]]:
     """Return the student's table, and figures for its history."""
 
-    def vectors(start: int, stop: int) -> Floats:
-        rows = lessons.rows[start:stop]
+    def vectors(rows: Ints) -> Floats:
         found = lessons.vectors[rows].astype(np.float64)
         if not (is_finite := np.isfinite(found).all(axis=1)).all():
             raise InputError(f"vector {rows[~is_finite][0] + 1:,} has a value that is not finite")
         return unit(found).astype(np.float32)
 
     held = min(lessons.real // 10, 1000) if lessons.real >= 500 else 0
-    counts, total = lessons.counts[held:], len(lessons.rows)
-    axes = fitting.main_axes(vectors(held, held + 3 * _BLOCK))[1][:, :dim]
-    targets = np.empty((total - held, axes.shape[1]), np.float16)
+    texts, rows = lessons.texts[held:], lessons.rows[held:]
+    # Misspelt copies with their originals' vectors teach what the pieces of broken words mean.
+    copies = int(len(texts) * _MISSPELT)
+    texts += passages.misspelt(texts[:copies], config.seed)
+    counts, rows = _counted(lessons.tokenizer, texts), np.append(rows, rows[:copies])
+    axes = fitting.main_axes(vectors(rows[: 3 * _BLOCK]))[1][:, : config.dim]
+    targets = np.empty((len(rows), axes.shape[1]), np.float16)
     for start, stop in spans(len(targets), _BLOCK):
-        targets[start:stop] = vectors(held + start, held + stop) @ axes
+        targets[start:stop] = vectors(rows[start:stop]) @ axes
     guess = None
     if lessons.alone:
         alone, shares = lessons.alone
@@ -216,8 +221,8 @@ def _learn(
 
     figures: dict[str, float] = {"texts": lessons.real - held, "held_out": held}
     if held:
-        student = unit(lessons.counts[:held] @ table.astype(np.float32))
-        figures |= fitting.agreement(student, vectors(0, held))
+        sums = _counted(lessons.tokenizer, lessons.texts[:held]) @ table.astype(np.float32)
+        figures |= fitting.agreement(unit(sums), vectors(lessons.rows[:held]))
     return table, figures
 
 
@@ -227,7 +232,7 @@ def _counted(tokenizer: PieceTokenizer, texts: list[str]) -> Counts:
 
 
 def _require_text(texts: list[str], source: Source) -> None:
-    if not any(map(str.strip, texts)):
+    if not texts:
         raise InputError(f"there is no text in {source_name(source)}")
 
 

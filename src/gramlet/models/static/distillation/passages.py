@@ -1,9 +1,10 @@
-"""A fair sample of a corpus of any size, in random order and in bounded memory."""
+"""The texts to learn from: a fair sample of any corpus, in random order and in bounded memory."""
 
 import os
 import re
 import time
 from collections.abc import Iterable, Iterator
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,20 @@ def sampled(batches: Iterable[Texts], most: int, random: np.random.Generator) ->
                 highest = parts[0].keys[-1] if len(parts[0].keys) < before else highest
             advance(1)
     return _lowest(parts, most, room), count
+
+
+def misspelt(texts: list[str], seed: int) -> list[str]:
+    """Return the texts with a letter left out, moved or replaced in some of their words."""
+    random = Random(seed)
+
+    def slip(word: str, text: str) -> str:
+        if len(word) < 4 or not word.isalpha() or random.random() > 0.4:
+            return word
+        at = random.randrange(1, len(word) - 1)
+        wrong = word[at + 1], word[at + 1] + word[at], random.choice(text) + word[at + 1]
+        return word[:at] + random.choice(wrong) + word[at + 2 :]
+
+    return [" ".join(slip(word, text) for word in text.split()) for text in texts]
 
 
 def _lowest(parts: list[Sample], most: int, room: int) -> Sample:

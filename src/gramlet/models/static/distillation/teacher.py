@@ -113,7 +113,7 @@ class Teacher:
     def vectors(
         self, texts: Sequence[str], lengths: Ints, deadline: float, advance: Callable[[float], None]
     ) -> Iterator[Floats]:
-        """Yield the vectors of as many of the first texts as there is time for, and of a few always.
+        """Yield the vectors of as many of the first texts as there is time for: at least a few.
 
         `lengths` has each text's number of tokens. `advance` is told of each share of the work.
         """
