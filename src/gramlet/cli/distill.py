@@ -30,12 +30,10 @@ def distill(
             vectors, with a row for each text of the files.
         files: Text like that which the model will meet, in any language. It may be left out.
     """
-    from gramlet.models.static.distillation import job
-
     gramlet.StaticEmbedding.check_output(output)
     if not names_folder(output):
         check_destination(output, teacher, *files, settings.get("tokenizer"))
-    model = job.distill(teacher, files or None, **settings)
+    model = gramlet.distill(teacher, files or None, **settings)
     save(model, output, json)
     figures = model.history[0]
     if not json and figures["held_out"]:

@@ -10,11 +10,10 @@ import pytest
 from support import FILLER, TOPICS, examples, needs
 
 import gramlet
-from gramlet import InputError
+from gramlet import InputError, distill
 from gramlet.cli.main import run
 from gramlet.engine.texts import pack
 from gramlet.models.static.distillation import fitting, passages, teacher, tokens
-from gramlet.models.static.distillation.job import distill
 from gramlet.sources.settings import InputConfig
 from gramlet.text.pieces import PieceTokenizer
 
@@ -203,6 +202,13 @@ def test_given_vectors_may_have_a_named_tokenizer(tmp_path):
     assert student.parameters.tokenizer.tokens == named.tokens
     assert "tokenizer" not in student.settings
     assert student.history[0]["valid_spearman"] > 0.8
+
+
+def test_numbers_count_as_much_as_asked():
+    vectors, texts = summed(texts := texts_of(100)), [f"{text} 77" for text in texts]
+    ignoring, heeding = (distill(vectors, texts, number_weight=weight) for weight in (0, 2))
+    assert np.allclose(*ignoring.embed(["tennis 77", "tennis"]))
+    assert not np.allclose(*heeding.embed(["tennis 77", "tennis"]))
 
 
 def test_a_learnt_tokenizer_is_repeatable_and_keeps_any_script():

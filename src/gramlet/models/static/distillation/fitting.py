@@ -2,7 +2,7 @@
 
 This is ridge regression from counts of tokens to vectors. The penalty pulls each row not to zero
 but to a first guess, which is all that a rare token has. The constants were chosen on the STS
-benchmark's development set.
+benchmark's training and development sets.
 """
 
 import time
@@ -21,10 +21,11 @@ Counts: TypeAlias = Any
 """A sparse matrix of SciPy's, with a row for each text and a column for each token."""
 
 _SAMPLE = 25_000  # Enough texts for any estimate of a square matrix.
-_COMMON = 5e-4  # A token with this share of the corpus starts at half weight (Arora et al. 2017).
-_PENALTY, _PENALTY_WITHOUT_GUESS = 0.3, 0.05
+_COMMON = 5e-3  # A token with this share of the corpus starts at half weight (Arora et al. 2017).
+_PENALTY, _PENALTY_WITHOUT_GUESS = 0.4, 0.05
 _STEPS = 6
 _WHITENING = 0.5  # At 1, all directions would vary alike.
+_EVENING = 0.15  # At 1, all rows would be equally long.
 _COLUMNS = 32  # Each column is a problem of its own. So few of them stay in the cache.
 _NEIGHBOURS = 10
 
@@ -124,13 +125,19 @@ def _ridge(counts: Counts, wanted: Floats, penalty: float, deadline: float) -> F
     return found
 
 
-def whitened(counts: Counts, rows: Floats) -> AnyArray:
-    """Return the final table, in which the directions that all texts share count for less."""
+def finished(counts: Counts, rows: Floats, weights: Floats) -> AnyArray:
+    """Return the table, with each row multiplied by its weight.
+
+    The directions that all texts share are shrunk, and so are the longest rows. Cosines then agree
+    better with people's ratings.
+    """
     energies, axes = main_axes(unit(counts[:_SAMPLE] @ rows))
     if not energies[0] > 0:
         raise InputError("there is nothing to learn: the vectors are zeros, or no token is known")
     table = rows @ (axes * (energies / energies[0] + 1e-3) ** (-_WHITENING / 2))
-    halved: AnyArray = (table / np.abs(table).max()).astype(np.float16)
+    lengths = np.maximum(np.linalg.norm(table, axis=1), 1e-30)
+    table *= (weights * lengths**-_EVENING)[:, None]
+    halved: AnyArray = (table / (np.abs(table).max() or 1)).astype(np.float16)
     return halved
 
 

@@ -217,7 +217,10 @@ def _learn(
     if lessons.alone:
         alone, shares = lessons.alone
         guess = fitting.first_guess(counts, targets, alone @ axes, shares)
-    table = fitting.whitened(counts, fitting.fit(counts, targets, guess, deadline - 1, threads))
+    fitted = fitting.fit(counts, targets, guess, deadline - 1, threads)
+    is_number = [any(map(str.isdecimal, text)) for text in tokens.spellings(lessons.tokenizer)]
+    weights = np.where(is_number, config.number_weight, 1).astype(np.float32)
+    table = fitting.finished(counts, fitted, weights)
 
     figures: dict[str, float] = {"texts": lessons.real - held, "held_out": held}
     if held:
