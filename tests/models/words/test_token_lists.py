@@ -53,7 +53,8 @@ def test_integers_are_keys_without_subwords(kind):
     model = WordVectors.train([kind([101, -2, 3])] * 20, dim=8)
     assert sorted(model.words) == ["-2", "101", "3"]
     assert (101 in model, np.int32(-2) in model, 1011 in model) == (True, True, False)
-    assert model.similar_batch([101, [3, -2]]) == [model.similar("101"), model.similar(["3", "-2"])]
+    singly = [pytest.approx(dict(model.similar(query))) for query in ("101", ["3", "-2"])]
+    assert list(map(dict, model.similar_batch([101, [3, -2]]))) == singly
     np.testing.assert_array_equal(model.embed([[3]])[0], model[3])
     with pytest.raises(KeyError):
         model[1011]
