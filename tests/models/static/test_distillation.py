@@ -3,6 +3,7 @@ import logging
 import shutil
 import string
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -298,11 +299,12 @@ def test_minilm_teaches_meaning():
     import huggingface_hub
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
-    if not isinstance(file := huggingface_hub.try_to_load_from_cache(name, "config.json"), str):
+    file = huggingface_hub.try_to_load_from_cache(name, "model.safetensors")
+    if not isinstance(file, str):
         pytest.skip("the teacher has not been downloaded")
     words = ["parcel", "package", "refund", "money"]
     corpus = [*gramlet.sample.english(), *words]
-    student = distill(file.removesuffix("config.json"), corpus, vocabulary_size=2500, max_texts=500)
+    student = distill(Path(file).parent, corpus, vocabulary_size=2500, max_texts=500)
     parcel, package, refund, money = student.embed(words)
     assert parcel @ package > parcel @ money
     assert refund @ money > package @ money
