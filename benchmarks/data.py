@@ -3,9 +3,11 @@
 import functools
 import gzip
 import os
+import random
 import re
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,6 +93,53 @@ def reviews() -> Split:
     """Return IMDB's reviews without labels, in lower case and with punctuation split off."""
     split = Split(*map(unlabelled, classification("imdb")))
     for path in split:
-        lines = path.read_text().lower().split("\n")
-        path.write_text("\n".join(" ".join(re.findall(r"\w+|[^\w\s]", line)) for line in lines))
+        write_lines(path.name, list(map(tokenized, read_lines(path))))
     return split
+
+
+@functools.cache
+def prose() -> Path:
+    """Return 6M tokens of novels, Brown and Reuters, a paragraph or a document on each line.
+
+    No kernel or default of word vectors or language models was tuned on this text.
+    """
+    lines = [paragraph for book in _books() for paragraph in book]
+    for name in "brown", "reuters":
+        lines += contents(f"corpus/documents/{name}*").decode().split("\n")[:-1]
+    random.Random(0).shuffle(lines)
+    return write_lines("prose.txt", lines)
+
+
+@functools.cache
+def passages() -> Split:
+    """Return some 11,000 passages of 200 tokens from the 20 longest novels, labelled by novel."""
+    books = sorted((" ".join(book).split() for book in _books()), key=len)[-20:]
+    lines = [
+        " ".join([f"__label__{number}", *tokens[start : start + 200]])
+        for number, tokens in enumerate(books)
+        for start in range(0, len(tokens), 200)
+    ]
+    random.Random(0).shuffle(lines)
+    test = write_lines("passages.test", lines[:2000])
+    return Split(write_lines("passages.train", lines[2000:]), test)
+
+
+def _books() -> Iterator[list[str]]:
+    """Yield the paragraphs of each novel of the Holmes corpus."""
+    for path in sorted(data_folder().glob("sentence_completion/holmes_train/*")):
+        text = gzip.decompress(path.read_bytes()).decode(errors="replace")
+        yield list(filter(None, map(tokenized, re.split(r"\n\s*\n", text))))
+
+
+def tokenized(text: str) -> str:
+    """Return a text as the peers' manuals ask: in lower case, with punctuation split off."""
+    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+
+
+def read_lines(path: Path) -> list[str]:
+    return path.read_text().split("\n")[:-1]
+
+
+def write_lines(name: str, lines: Iterable[str]) -> Path:
+    (path := SCRATCH / name).write_text("".join(f"{line}\n" for line in lines))
+    return path

@@ -39,6 +39,6 @@ def our_inference(model: Path) -> list[object]:
     return [sys.executable, PROGRAMS / "gramlet_job.py", "infer", model, reviews().test, INFERRED]
 
 
-def review_error() -> float:
-    """Return the error on IMDB of the vectors that the last inference saved."""
-    return float(run(peer("sentiment", INFERRED, *classification("imdb"))).output)
+def review_error(vectors: Path = INFERRED) -> float:
+    """Return the error on IMDB of the vectors that an inference saved."""
+    return float(run(peer("sentiment", vectors, *classification("imdb"))).output)

@@ -1,6 +1,5 @@
 """Reproduce published tables."""
 
-from benchmarks.measure import main
 from benchmarks.papers import (
     charagram,
     chinese,
@@ -12,6 +11,7 @@ from benchmarks.papers import (
     word2vec,
     word_models,
 )
+from benchmarks.results import main
 
 main(
     __doc__,

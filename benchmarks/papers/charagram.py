@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import gramlet
 from benchmarks.data import SCRATCH
-from benchmarks.measure import THREADS, table, target
+from benchmarks.measure import THREADS
 from benchmarks.paraphrases import (
     PHRASES,
     SIMLEX,
@@ -24,6 +24,7 @@ from benchmarks.paraphrases import (
     trained,
     with_defaults,
 )
+from benchmarks.results import table, target
 from gramlet.sources.pairs import read_pairs
 
 _SENTENCE_SETS = "sentence_similarity/sts201[2-5]/*.tsv*", "sentence_similarity/sick/*test*"

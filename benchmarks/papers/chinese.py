@@ -8,7 +8,8 @@ from typing import Any
 
 import gramlet
 from benchmarks.data import SCRATCH, classification
-from benchmarks.measure import THREADS, table
+from benchmarks.measure import THREADS
+from benchmarks.results import table
 
 _SETS = ("zh_thucnews_titles", "zh_smp2017")
 _CHARACTERS = {"tokenizer": "characters"}

@@ -7,7 +7,8 @@ from typing import Any
 
 import gramlet
 from benchmarks.data import classification
-from benchmarks.measure import THREADS, table
+from benchmarks.measure import THREADS
+from benchmarks.results import table
 
 _STEPS: list[tuple[str, bool, dict[str, Any], str]] = [
     ("Defaults", False, {}, ".124 / .054"),

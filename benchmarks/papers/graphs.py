@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from benchmarks.data import SCRATCH, knowledge_base
-from benchmarks.measure import THREADS, Run, run, table, target
+from benchmarks.measure import THREADS, Run, run
 from benchmarks.peers import gramlet
+from benchmarks.results import table, target
 
 _PUBLISHED = {
     "structured": ("1011 / 985", ".685 / .805", 0.805),

@@ -9,7 +9,7 @@ from statistics import mean
 
 import gramlet
 from benchmarks.data import classification, data_folder
-from benchmarks.measure import table, target
+from benchmarks.results import table, target
 
 _OPTIONS = {"tokenizer": "whitespace", "threads": 1}
 # Iyyer et al. (2015), from random vectors

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from benchmarks.data import SCRATCH, reviews
-from benchmarks.measure import THREADS, run, table
+from benchmarks.measure import THREADS, run
 from benchmarks.peers import gramlet
 from benchmarks.quality import our_inference, review_error
+from benchmarks.results import table
 
 _METHODS = {
     "dbow": "",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.data import data_folder
-from benchmarks.measure import table, target
+from benchmarks.results import table, target
 from gramlet.evaluate.smoothing import compare_smoothing
 
 # For each order: alpha and its perplexity, the heuristic and the best discount with theirs, and

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from benchmarks.data import SCRATCH, wikipedia
-from benchmarks.measure import THREADS, run, table
+from benchmarks.measure import THREADS, run
 from benchmarks.peers import gramlet
 from benchmarks.quality import questions, semantic_and_syntactic
+from benchmarks.results import table
 
 _MODEL = SCRATCH / "words.w2v"
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import gramlet
 from benchmarks.data import data_folder, wikipedia
-from benchmarks.measure import table
 from benchmarks.quality import questions, semantic_and_syntactic
+from benchmarks.results import table
 from gramlet import sample
 
 _SHARE = 0.1

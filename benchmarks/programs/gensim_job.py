@@ -26,7 +26,7 @@ def infer(path, source, output):
     began = time.perf_counter()
     with ThreadPoolExecutor(2) as pool:
         inferred = list(pool.map(lambda text: model.infer_vector(text.split()), texts))
-    print(time.perf_counter() - began)
+    print(json.dumps({"inferring": time.perf_counter() - began}))
     np.savez(output, model.dv.vectors, inferred)
 
 
@@ -53,7 +53,7 @@ def similar(path, count):
     began = time.perf_counter()
     for word in model.index_to_key[: int(count)]:
         model.most_similar(word)
-    print((time.perf_counter() - began) / int(count) * 1e6)
+    print(json.dumps({"call": (time.perf_counter() - began) / int(count) * 1e6}))
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -33,19 +33,19 @@ def loaded(load):
 
 
 if name == "gramlet":
-    module.Classifier.train(["a", "b"], labels=["a", "b"]).predict_batch(["a"])  # Starts Numba.
+    module.Classifier.train(["a", "b"], labels=["a", "b"]).predict_batch(["a"])  # For its imports.
     timed("save", timed("train", module.Classifier.train, train, **options).save, path)
     model = timed("load", loaded, module.load)
     model.predict("a")
     timed("predict", each, model.predict)
     timed("batch", loaded(module.load).predict_batch, texts)
     timed("embed", loaded(module.load).embed, texts)
-    precision = timed("evaluate", loaded(module.load).evaluate, test).precision
+    timed("evaluate", loaded(module.load).evaluate, test)
 else:
     if options:
         trained = timed("train", module.train_supervised, train, verbose=0, **options)
         timed("save", trained.save_model, path)
-    loaded(module.load_model)  # Starts Numba, if the module is ours.
+    loaded(module.load_model)  # For its imports, if the module is ours.
     model = timed("load", loaded, module.load_model)
     try:
         model.predict("a")
@@ -56,5 +56,6 @@ else:
     timed("batch", loaded(module.load_model).predict, texts)
     if hasattr(model, "get_sentence_vector"):
         timed("embed", each, loaded(module.load_model).get_sentence_vector)
-    precision = timed("evaluate", model.test, test)[1] if hasattr(model, "test") else None
-print(json.dumps([seconds, precision]))
+    if hasattr(model, "test"):
+        timed("evaluate", model.test, test)
+print(json.dumps(seconds))

@@ -39,4 +39,4 @@ def microseconds(score):
     return (time.perf_counter() - began) / len(texts) * 1e6
 
 
-print(json.dumps([microseconds(one_at_a_time), microseconds(batch)]))
+print(json.dumps({"call": microseconds(one_at_a_time), "batch": microseconds(batch)}))

@@ -45,7 +45,7 @@ def gramlet():
     import gramlet
 
     for suffix in ".vec", ".w2v":
-        gramlet.load(folder / f"words{suffix}")  # Starts Numba.
+        gramlet.load(folder / f"words{suffix}")  # For its imports.
         model = timed(f"Loading `{suffix}`", gramlet.load, folder / f"words{suffix}")
         timed(f"Saving `{suffix}`", model.save, folder / f"copy{suffix}")
     timed("Saving its own format", model.save, folder / "copy.gramlet")

@@ -34,11 +34,14 @@ def measure(call, texts):
     return (time.perf_counter() - began) / sum(len(words) for _, words in pairs) * 1e6, total
 
 
-calls = [
-    stepping(model.BaseScore),
-    stepping(model.BaseFullScore),
-    lambda _, words: sum([word in model for word in words]),
-    lambda text, _: sum([log10_prob for log10_prob, _, _ in model.full_scores(text)]),
-]
-times, totals = zip(*(measure(call, texts[at::4]) for at, call in enumerate(calls)), strict=True)
-print(json.dumps([*times, sum(totals)]))
+calls = {
+    "BaseScore": stepping(model.BaseScore),
+    "BaseFullScore": stepping(model.BaseFullScore),
+    "in": lambda _, words: sum([word in model for word in words]),
+    "full_scores": lambda text, _: sum([score for score, _, _ in model.full_scores(text)]),
+}
+found = {"total": 0}
+for place, (name, call) in enumerate(calls.items()):
+    found[name], total = measure(call, texts[place :: len(calls)])
+    found["total"] += total
+print(json.dumps(found))

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks.measure import main
+from benchmarks.results import main
 from benchmarks.speed import (
     annotate,
     classifier,

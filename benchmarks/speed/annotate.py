@@ -15,13 +15,14 @@ import orjson
 
 from benchmarks.data import SCRATCH, classification, contents, data_folder, unlabelled
 from benchmarks.local_s3 import BUCKET, local_s3, program
-from benchmarks.measure import THREADS, Run, alternate, run, table, target
+from benchmarks.measure import THREADS, alternate, race, run
 from benchmarks.peers import gramlet, peer
+from benchmarks.results import compare, target
 from gramlet.pipeline.ccnet import normalizer, piece_splitter
 
 _SHARDS = 8
 _MEGABYTES = int(os.environ.get("ANNOTATE_MEGABYTES", 1000))
-_COSTS = ["Run", "Time", "MB a second", "Memory"]
+_JOB = "Annotate a data set"
 _THREADS = "--threads", THREADS
 _OURS, _THEIRS = SCRATCH / "ours", SCRATCH / "theirs"
 
@@ -95,25 +96,16 @@ def _fields(folder: Path, names: list[str]) -> dict[str, np.ndarray]:
     return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
 
 
-def _row(title: str, megabytes: int, done: Run) -> list[str]:
-    costs = f"{done.seconds:.1f} s", f"{megabytes / done.seconds:.1f}", f"{done.megabytes:,.0f} MB"
-    return [title, *costs]
-
-
 def cleaning(rounds: int) -> None:
     tenth = _MEGABYTES // 10
     (small,) = alternate(rounds, (annotate_command(shards(tenth), models(), *_THREADS), None))
     shutil.rmtree(_OURS)
     files = shards(_MEGABYTES)
     script = peer("annotate_script", *models().values(), _THEIRS, *files, environment="cleaning")
-    ours, theirs = alternate(
-        rounds, (annotate_command(files, models(), *_THREADS), None), (script, None)
-    )
-    runs = [("The script", _MEGABYTES, theirs), ("gramlet", _MEGABYTES, ours)]
-    rows = [_row(f"{x}, {n:,} MB", n, done) for x, n, done in (*runs, ("gramlet", tenth, small))]
-    table("Language, quality and perplexity", _COSTS, rows)
-    ratio, growth = theirs.seconds / ours.seconds, ours.megabytes / small.megabytes - 1
-    target("4x", f"{ratio:.1f}x", ratio >= 4)
+    times = race(rounds, (annotate_command(files, models(), *_THREADS), None), (script, None))
+    case = f"Language, quality and perplexity, {_MEGABYTES:,} MB"
+    compare(_JOB, case, "a script", times, wanted=4)
+    growth = times.megabytes[0] / small.megabytes - 1
     target("Memory flat over ten times the input", f"{growth:+.1%}", growth < 0.05)
 
     names = ["lang", "quality", "lang_probability", "quality_probability", "ppl"]
@@ -132,15 +124,12 @@ def filtering(rounds: int) -> None:
     files, rules = shards(_MEGABYTES), ["--keep=lang=en:0.65", "--keep=quality=high:0.5"]
     shutil.rmtree(_OURS, ignore_errors=True)
     arguments = *models().values(), files[0].parent, _THEIRS
-    ours, theirs = alternate(
+    times = race(
         rounds,
         (annotate_command(files, models(), *rules, *_THREADS), None),
         (peer("datatrove_cleaning", *arguments, environment="cleaning"), None),
     )
-    rows = [_row("datatrove", _MEGABYTES, theirs), _row("gramlet", _MEGABYTES, ours)]
-    table(f"Filtering {_MEGABYTES:,} MB by language and quality", _COSTS, rows)
-    ratio = theirs.seconds / ours.seconds
-    target("5x", f"{ratio:.1f}x", ratio >= 5)
+    compare(_JOB, f"Filtering {_MEGABYTES:,} MB", "datatrove", times, wanted=5)
     mine, other = (set(map(int, _fields(folder, ["id"])["id"])) for folder in (_OURS, _THEIRS))
     target("The same records", f"{len(mine ^ other)} of {len(other):,} differ", mine == other)
 
@@ -164,10 +153,9 @@ def object_store(rounds: int) -> None:
             for path in files
         )
     shutil.rmtree(_OURS)
-    rows = [_row("Local files", _MEGABYTES, local), _row("From and to S3", _MEGABYTES, remote)]
-    table(f"{_MEGABYTES:,} MB on SeaweedFS, over loopback", _COSTS, rows)
     share = local.seconds / remote.seconds
-    target("70% of the local rate", f"{share:.0%}", share >= 0.7)
+    measured = f"{share:.0%}: {remote.seconds:.1f} s against {local.seconds:.1f}"
+    target(f"{_MEGABYTES:,} MB from and to S3 at 70% of the local rate", measured, share >= 0.7)
     target("The same bytes", f"in {same} of {len(files)} shards", same == len(files))
 
 
@@ -183,7 +171,7 @@ def ccnet(rounds: int) -> None:
 
     files = shards(40)
     shutil.rmtree(_OURS, ignore_errors=True)
-    ours, theirs = alternate(
+    times = race(
         rounds,
         (
             annotate_command(
@@ -193,10 +181,7 @@ def ccnet(rounds: int) -> None:
         ),
         (peer("datatrove_perplexity", lm, pieces, _THEIRS, *files, environment="annotate"), None),
     )
-    rows = [_row("datatrove", 40, theirs), _row("gramlet", 40, ours)]
-    table("CCNet's perplexity of 40 MB", _COSTS, rows)
-    ratio = theirs.seconds / ours.seconds
-    target("2x", f"{ratio:.1f}x", ratio >= 2)
+    compare(_JOB, "CCNet's perplexity of 40 MB", "datatrove", times)
     mine, other = (_fields(folder, ["ppl"])["ppl"] for folder in (_OURS, _THEIRS))
     gap = ((np.abs(mine - other) - 0.05) / other).max()  # datatrove rounds to one place.
     target("The same perplexities", f"{len(mine):,} within {gap:.0e} of each", gap < 1e-3)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from benchmarks.data import SCRATCH, classification, wikipedia
 from benchmarks.local_cluster import local_cluster
-from benchmarks.measure import THREADS, Run, alternate, run, table, target
+from benchmarks.measure import THREADS, Run, alternate, run
 from benchmarks.peers import gramlet
 from benchmarks.quality import word_scores
+from benchmarks.results import table, target
 from benchmarks.speed.annotate import annotate_command, models, shards
 
 _ALONE, _SPREAD = SCRATCH / "alone.gramlet", SCRATCH / "spread.gramlet"

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.sparse import csr_array, save_npz, vstack
 
 from benchmarks.data import SCRATCH, data_folder, wikipedia
-from benchmarks.measure import THREADS, alternate, run, table, target
+from benchmarks.measure import THREADS, alternate, run
 from benchmarks.peers import gramlet, peer
+from benchmarks.results import table, target
 from gramlet import load, word_similarity
 from gramlet.embedding.search import unit_rows
 from gramlet.embedding.window_training import frequent_words

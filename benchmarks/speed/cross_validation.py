@@ -1,12 +1,14 @@
 """Cross-validating a classifier, and finding mislabelled rows."""
 
 import csv
+import json
 import random
 from pathlib import Path
 
 from benchmarks.data import SCRATCH, classification
-from benchmarks.measure import THREADS, alternate, run, target
+from benchmarks.measure import THREADS, race, run
 from benchmarks.peers import gramlet, peer
+from benchmarks.results import compare, target
 
 _CHANGED = 0.05
 
@@ -14,18 +16,12 @@ _CHANGED = 0.05
 def five_folds(rounds: int) -> None:
     for name in "banking77", "imdb":
         source = classification(name).train
-        ours, theirs = alternate(
-            rounds,
-            (gramlet("cross-validate", source, "--json", "--threads", THREADS), None),
-            (peer("cross_validate", "svm", source, THREADS), None),
-        )
-        ratio = theirs.seconds / ours.seconds
-        target(
-            f"{name}: five folds are 5x as fast as scikit-learn's on TF-IDF and a linear SVM",
-            f"{ratio:.1f}x: {ours.seconds:.2f} s and {theirs.seconds:.2f} s, with accuracies of "
-            f"{ours.json()['precision']:.3f} and {float(theirs.output):.3f}",
-            ratio >= 5,
-        )
+        ours = gramlet("cross-validate", source, "--json", "--threads", THREADS)
+        theirs = peer("cross_validate", "svm", source, THREADS)
+        times = race(rounds, (ours, None), (theirs, None))
+        accuracies = json.loads(times.outputs[0])["precision"], float(times.outputs[1])
+        quality = "Accuracy {:.3f} / {:.3f}".format(*accuracies)
+        compare("Cross-validate", name, "scikit-learn", times, wanted=5, quality=quality)
 
 
 def suspects(_rounds: int) -> None:

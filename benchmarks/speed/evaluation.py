@@ -3,8 +3,9 @@
 from collections import Counter
 
 from benchmarks.data import SCRATCH, data_folder, wikipedia
-from benchmarks.measure import THREADS, alternate, run, table, target
+from benchmarks.measure import THREADS, alternate, run
 from benchmarks.peers import gramlet
+from benchmarks.results import table, target
 
 _WORDS, _DIM, _SECONDS = 50_000, 100, 60
 _FOLDERS = (

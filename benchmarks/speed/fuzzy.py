@@ -8,7 +8,7 @@ import sys
 from statistics import median_low
 
 from benchmarks.data import SCRATCH
-from benchmarks.measure import THREADS, run, table, target
+from benchmarks.measure import THREADS, run
 from benchmarks.names import companies, queries
 from benchmarks.paraphrases import (
     SIMLEX,
@@ -21,6 +21,7 @@ from benchmarks.paraphrases import (
     with_defaults,
 )
 from benchmarks.peers import PROGRAMS, gramlet, peer
+from benchmarks.results import table, target
 
 _SCORERS = "ratio", "token_sort_ratio", "token_set_ratio", "token_ratio", "WRatio"
 

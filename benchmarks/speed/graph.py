@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.data import SCRATCH, knowledge_base
-from benchmarks.measure import THREADS, run, table, target
+from benchmarks.measure import THREADS, run
 from benchmarks.peers import PROGRAMS, peer
+from benchmarks.results import table, target
 
 _SHARED = {"dim": 64, "margin": 3.6, "learning_rate": 1.5, "threads": THREADS}
 _CASES = [

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.data import SCRATCH
-from benchmarks.measure import run, table, target
+from benchmarks.measure import run
 from benchmarks.peers import PROGRAMS
+from benchmarks.results import table, target
 
 _ALLOWED = 15  # Ten, and room for sorting and for tables that leave the processor's cache.
 

@@ -5,7 +5,7 @@ import sys
 from statistics import median_low
 
 from benchmarks.data import SCRATCH
-from benchmarks.measure import THREADS, run, table, target
+from benchmarks.measure import THREADS, run
 from benchmarks.paraphrases import (
     PHRASES,
     SIMLEX,
@@ -18,6 +18,7 @@ from benchmarks.paraphrases import (
     with_defaults,
 )
 from benchmarks.peers import PROGRAMS, peer
+from benchmarks.results import table, target
 from gramlet.sources.pairs import read_pairs
 
 

@@ -8,8 +8,9 @@ from statistics import median
 import numpy as np
 
 from benchmarks.data import SCRATCH, Split, classification, unlabelled
-from benchmarks.measure import THREADS, alternate, run, target
+from benchmarks.measure import THREADS, alternate, run
 from benchmarks.peers import PROGRAMS, gramlet, peer
+from benchmarks.results import target
 from gramlet import Classifier
 from gramlet.metrics import spearman
 
@@ -32,8 +33,9 @@ def against_others(rounds: int) -> None:
         times = [
             [run([*timer, path, texts]).json() for path in models.values()] for _ in range(rounds)
         ]
-        for place, job in enumerate(["a single call", "a text in a batch"]):
-            _compare(f"{name}: {job}", "µs", *map(median, np.array(times)[:, :, place].T))
+        for way, job in ("call", "a single call"), ("batch", "a text in a batch"):
+            medians = (median(each[way] for each in side) for side in zip(*times, strict=True))
+            _compare(f"{name}: {job}", "µs", *medians)
 
         ours = run(gramlet("evaluate", models["regressor"], test, "--json")).json()["spearman"]
         rows = [line.split(" ", 1) for line in test.read_text().split("\n")[:-1]]

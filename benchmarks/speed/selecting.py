@@ -2,7 +2,8 @@
 
 import shutil
 
-from benchmarks.measure import THREADS, alternate, run, table, target
+from benchmarks.measure import THREADS, alternate, run
+from benchmarks.results import table, target
 from benchmarks.speed.annotate import annotate_command, models, shards
 
 

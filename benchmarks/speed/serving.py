@@ -13,8 +13,9 @@ from typing import NamedTuple
 import httpx
 
 from benchmarks.data import SCRATCH, classification, data_folder, unlabelled
-from benchmarks.measure import table, target
+from benchmarks.measure import LEVELS, Times
 from benchmarks.peers import PROGRAMS, gramlet, python
+from benchmarks.results import compare, target
 
 _CONNECTIONS = 64
 _SECONDS = 5
@@ -58,8 +59,9 @@ def single_predictions(rounds: int) -> None:
     servers = {
         "Flask, Gunicorn, 2 workers": [*flask, 2],
         "Flask, Gunicorn, 2 workers of 4 threads": [*flask, 2, "--threads", 4],
-        "`gramlet serve`": gramlet("serve", model, "--port", port),
     }
+    serve = gramlet("serve", model, "--port", port)
+    servers |= {level: ["env", f"GRAMLET_CPU={level}", *serve] for level in LEVELS}
     loads: dict[str, list[Load]] = {name: [] for name in servers}
     labels = set()
     for _ in range(rounds):
@@ -68,19 +70,18 @@ def single_predictions(rounds: int) -> None:
                 answers = (client.post("/predict", json={"text": text}) for text in texts[:200])
                 labels.add(tuple(answer.json()["labels"][0] for answer in answers))
                 loads[name].append(_load(url, _SECONDS))
-    *theirs, ours = medians = list(map(median_low, loads.values()))
-    table(
-        f"Single predictions, {_CONNECTIONS} connections",
-        ["Server", "Requests a second", "99% within, ms", "Errors"],
-        [
-            [name, f"{rate:,.0f}", f"{slowest:.1f}", int(errors)]
-            for name, (rate, slowest, errors) in zip(servers, medians, strict=True)
-        ],
-    )
-    ratio = ours.rate / max(theirs).rate
-    target("2x Flask, with the same labels", f"{ratio:.1f}x", ratio >= 2 and len(labels) == 1)
+    medians = {name: median_low(each) for name, each in loads.items()}
+    ours = {level: medians.pop(level) for level in LEVELS}
+    theirs, first = max(medians.values()), ours[LEVELS[0]]
+    times = Times({level: 1e6 / load.rate for level, load in ours.items()}, 1e6 / theirs.rate)
+    quality = f"99% within {first.slowest_ms:.0f} / {theirs.slowest_ms:.0f} ms"
+    case = f"lid.176.ftz, {_CONNECTIONS} connections"
+    compare("Serve predictions", case, "Flask and fastText", times, unit="µs", quality=quality)
+    errors, same = sum(load.errors for load in ours.values()), len(labels) == 1
+    measured = f"{'the same' if same else 'others'}, and {errors:.0f} errors"
+    target("The same labels, and no error", measured, same and not errors)
 
-    with _serving(servers["`gramlet serve`"], url) as client:
+    with _serving(serve, url) as client:
         _load(url, 2)
         before, errors, after = _megabytes(client), _load(url, 60).errors, _megabytes(client)
     measured = f"{errors:.0f} errors; {before:.1f} MB, then {after:.1f} MB"

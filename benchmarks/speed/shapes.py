@@ -4,22 +4,21 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
 from typing import Any
 
-from benchmarks.data import SCRATCH, Split, classification, wikipedia
+from benchmarks.data import SCRATCH, Split, classification, wikipedia, write_lines
 from benchmarks.fasttext import program as fasttext_program
-from benchmarks.measure import THREADS, alternate, run, table, target
+from benchmarks.measure import THREADS, Job, race, race_inside, run
 from benchmarks.peers import PROGRAMS, gramlet, peer
+from benchmarks.results import compare
+from benchmarks.speed.prediction import FASTEST
+from benchmarks.speed.supervised import MODULE, command
 
-_CLASSIFYING = ("train", "save", "load", "predict", "batch", "embed", "evaluate")
+_LOOK_UPS = "`model[word]`", "`word in model`"
 
 
 def _split(name: str, train: list[str], test: list[str]) -> Split:
-    split = Split(SCRATCH / f"{name}.train", SCRATCH / f"{name}.test")
-    for path, lines in zip(split, (train, test), strict=True):
-        path.write_text("".join(line + "\n" for line in lines))
-    return split
+    return Split(write_lines(f"{name}.train", train), write_lines(f"{name}.test", test))
 
 
 def _examples(path: Path) -> list[list[str]]:
@@ -67,90 +66,56 @@ _SHAPES: dict[str, tuple[Callable[[], Split], int, int]] = {  # with the epochs 
 }
 
 
-def _medians(results: list[dict[str, float]]) -> dict[str, float]:
-    return {job: median(each[job] for each in results) for job in results[0]}
-
-
-def _fastest(peers: list[dict[str, float]], job: str) -> float:
-    return min(seconds[job] for seconds in peers if job in seconds)
-
-
-def _judge(ratios: dict[str, float]) -> None:
-    misses = [f"{job} {ratio:.1f}x" for job, ratio in ratios.items() if ratio < 2]
-    target("2x the fastest peer", "; ".join(misses) or "every job", not misses)
-
-
 def classifiers(rounds: int) -> None:
-    ratios = {}
-
-    def rows() -> Iterator[list[object]]:
-        for shape, (make, epochs, dim) in _SHAPES.items():
-            files, ours, theirs = make(), SCRATCH / "ours.bin", SCRATCH / "theirs.bin"
-            both: dict[str, Any] = {"dim": dim, "seed": 1}
-            options = both | {"epoch": epochs, "lr": 0.5, "wordNgrams": 2, "thread": THREADS}
-            options["bucket"] = 500_000
-            settings = both | {"epochs": epochs, "learning_rate": 0.5, "word_ngrams": 2}
-            settings |= {"buckets": 500_000, "preset": "fasttext", "threads": THREADS}
-            program = [sys.executable, PROGRAMS / "time_classifier.py"]
-            commands = [
-                [*program, "gramlet", *files, ours, json.dumps(settings)],
-                [*program, "gramlet.compat.fasttext", *files, theirs, "{}"],
-                peer("time_classifier", "fasttext_new", *files, theirs, "{}"),
-                peer("time_classifier", "fasttext", *files, theirs, "{}", environment="turbo"),
-                peer("time_classifier", "fasttext", *files, theirs, json.dumps(options)),
-            ]
-            results = [[run(each).json()[0] for each in commands[::-1]] for _ in range(rounds)]
-            *peers, compat, mine = (_medians(list(each)) for each in zip(*results, strict=True))
-            for interface, seconds in ("Python", mine), ("`compat`", compat):
-                cells = []
-                for job in _CLASSIFYING:
-                    if job in seconds:
-                        ratios[f"{shape}, {interface}, {job}"] = _fastest(peers, job) / seconds[job]
-                    cells.append(
-                        f"{1e3 * seconds[job]:.0f}, {_fastest(peers, job) / seconds[job]:.1f}x"
-                        if job in seconds
-                        else ""
-                    )
-                yield [shape, interface, *cells]
-
-    title = "Classifiers: milliseconds, and the ratio to the fastest peer"
-    table(title, ["Shape", "Interface", *_CLASSIFYING], rows())
-    _judge(ratios)
+    for shape, (make, epochs, dim) in _SHAPES.items():
+        files, ours, theirs = make(), SCRATCH / "ours.bin", SCRATCH / "theirs.bin"
+        both: dict[str, Any] = {"dim": dim, "seed": 1}
+        options = both | {"epoch": epochs, "lr": 0.5, "wordNgrams": 2, "thread": THREADS}
+        options["bucket"] = 500_000
+        settings = both | {"epochs": epochs, "learning_rate": 0.5, "word_ngrams": 2}
+        settings |= {"buckets": 500_000, "preset": "fasttext", "threads": THREADS}
+        program = [sys.executable, PROGRAMS / "time_classifier.py"]
+        trainer = peer("time_classifier", "fasttext", *files, theirs, json.dumps(options))
+        loaders = [
+            peer("time_classifier", "fasttext_new", *files, theirs, "{}"),
+            peer("time_classifier", "fasttext", *files, theirs, "{}", environment="turbo"),
+        ]
+        own = [*program, "gramlet", *files, ours, json.dumps(settings)]
+        for job, times in race_inside(rounds, own, trainer, *loaders).items():
+            compare("Classifiers on unusual data", f"{shape}, {job}", FASTEST, times)
+        stand_in = [*program, MODULE, *files, theirs, "{}"]
+        loaders.append(peer("time_classifier", "fasttext", *files, theirs, "{}"))
+        for job, times in race_inside(rounds, stand_in, *loaders).items():
+            case = f"{shape}, {job}, through `compat`"
+            compare("Classifiers on unusual data", case, FASTEST, times)
 
 
 def commands(rounds: int) -> None:
     """Whole processes. Each side predicts with the model that fastText trained."""
-    ratios, theirs, large = {}, SCRATCH / "theirs", SCRATCH / "large.txt"
+    model, large = SCRATCH / "theirs.bin", SCRATCH / "large.txt"
 
-    def compared(job: str, ours: list[object], other: list[object]) -> str:
-        mine, peers = alternate(rounds, (ours, None), ([fasttext_program(), *other], None))
-        ratios[job] = peers.seconds / mine.seconds
-        return f"{mine.seconds:.2f}, {ratios[job]:.1f}x"
+    def compared(case: str, ours: Job, theirs: Job) -> None:
+        compare("Commands on unusual data", case, "fastText", race(rounds, ours, theirs))
 
-    def rows() -> Iterator[list[object]]:
-        for shape, (make, epochs, dim) in _SHAPES.items():
-            (train, test), model = make(), f"{theirs}.bin"
-            large.write_bytes(10 * test.read_bytes())
-            flags: list[object] = ["supervised", "-input", train, "-epoch", epochs, "-dim", dim]
-            flags += ["-lr", 0.5, "-wordNgrams", 2, "-bucket", 500_000, "-thread", THREADS]
-            flags += ["-verbose", 0, "-output"]
-            ours = gramlet("fasttext", *flags, SCRATCH / "ours")
-            cells = [compared(f"{shape}, train", ours, [*flags, theirs])]
-            for path in test, large:
-                job = f"{shape}, predict {path.stat().st_size / 1e6:.1f} MB"
-                cell = compared(job, gramlet("predict", model, path), ["predict-prob", model, path])
-                cells.append(cell)
-            cells.append(
-                compared(
-                    f"{shape}, evaluate", gramlet("evaluate", model, large), ["test", model, large]
-                )
+    for shape, (make, epochs, dim) in _SHAPES.items():
+        train, test = make()
+        large.write_bytes(10 * test.read_bytes())
+        options = {"epoch": epochs, "dim": dim, "lr": 0.5, "wordNgrams": 2, "bucket": 500_000}
+        compared(
+            f"{shape}, `fasttext supervised`",
+            command(gramlet("fasttext"), "supervised", train, SCRATCH / "ours.bin", options),
+            command([fasttext_program()], "supervised", train, model, options),
+        )
+        for ours, theirs, path in (
+            ("predict", "predict-prob", test),
+            ("predict", "predict-prob", large),
+            ("evaluate", "test", large),
+        ):
+            compared(
+                f"{shape}, `{ours}` on {path.stat().st_size / 1e6:.1f} MB",
+                (gramlet(ours, model, path), None),
+                ([fasttext_program(), theirs, model, path], None),
             )
-            yield [shape, f"{test.stat().st_size / 1e6:.1f}", *cells]
-
-    header = ["Shape", "Test file, MB", "`fasttext supervised`", "`predict`"]
-    header += ["`predict`, ten times the text", "`evaluate`, the same"]
-    table("Commands: seconds, and the ratio to fastText's program", header, rows())
-    _judge(ratios)
 
 
 def vectors_folder() -> Path:
@@ -170,16 +135,9 @@ def vectors_folder() -> Path:
 
 def vectors(rounds: int) -> None:
     folder = vectors_folder()
-    commands = [
-        [sys.executable, PROGRAMS / "time_vectors.py", "gramlet", folder],
-        *(peer("time_vectors", library, folder) for library in ("gensim", "fasttext")),
-    ]
-    results = [[run(command).json() for command in commands] for _ in range(rounds)]
-    mine, *peers = (_medians(list(each)) for each in zip(*results, strict=True))
-    ratios = {job: _fastest(peers, job) / seconds for job, seconds in mine.items()}
-    rows = (
-        [job, f"{1e3 * mine[job]:.1f}", f"{1e3 * _fastest(peers, job):.1f}", f"{ratio:.1f}x"]
-        for job, ratio in ratios.items()
-    )
-    table("Vectors of 300 dimensions: milliseconds", ["Job", "gramlet", "Peer", "Ratio"], rows)
-    _judge(ratios)
+    ours = [sys.executable, PROGRAMS / "time_vectors.py", "gramlet", folder]
+    peers = [peer("time_vectors", library, folder) for library in ("gensim", "fasttext")]
+    for case, times in race_inside(rounds, ours, *peers).items():
+        # A look-up takes under a microsecond, and saving an array is bound by the disk.
+        is_level = case in _LOOK_UPS or case in ("Saving `.bin`", "Saving its own format")
+        compare("Use word vectors", case, "gensim or fastText", times, wanted=1 if is_level else 2)

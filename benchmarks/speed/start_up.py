@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.data import SCRATCH, classification, data_folder
-from benchmarks.measure import alternate, run, table, target
+from benchmarks.measure import alternate, run
 from benchmarks.peers import python
+from benchmarks.results import table, target
 
 _ROOT = Path(__file__).parents[2]
 _CLONE = SCRATCH / "clone"
@@ -25,7 +26,6 @@ def _building() -> None:
     git, make = shutil.which("git"), shutil.which("make")
     shutil.rmtree(_CLONE, ignore_errors=True)
     run([git, "clone", "--quiet", _ROOT, _CLONE])
-    print("\n### Building\n")
     for claim, goal in ("Building from source", "wheel"), ("`make demo` in a fresh clone", "demo"):
         seconds = run([make, "--directory", _CLONE, goal, f"PYTHON={sys.executable}"]).seconds
         target(f"{claim} in 3 minutes", f"{seconds:.0f} s", seconds <= 180)

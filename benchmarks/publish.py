@@ -1,0 +1,130 @@
+"""Write the figures of `results.json` into the manual: python -m benchmarks.publish.
+
+`docs/results.md` and the chart are written whole. In the other pages, what stands between
+`<!-- results: NAME -->` and `<!-- end -->` becomes that benchmark's tables, or the `summary`.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, TypeAlias
+
+from benchmarks.chart import Bar, drawing
+from benchmarks.results import FILE, is_met, ratios
+
+DOCS = Path(__file__).parents[1] / "docs"
+CHARTED = (
+    *("Train a classifier", "Predict one text", "Train word vectors", "Train document vectors"),
+    *("Embed with a static model", "Build an n-gram model", "Score a document"),
+    *("Annotate a data set", "Serve predictions"),
+)
+"""The commonest jobs. In each, both sides have the same settings and the same number of cores."""
+
+Result: TypeAlias = Mapping[str, Any]
+
+_BLOCK = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_LEVEL_NAMES = {"v4": "AVX-512", "v3": "AVX2", "v2": "SSE4.2", "v8": "NEON"}
+_INTRODUCTION = """# All results
+
+Every figure that the benchmarks recorded, written by `python -m benchmarks.publish`.
+[Benchmarks](benchmarks.md) has the summary and the method. Where a cell has two figures, ours is
+first. A missed target is in bold.
+"""
+
+
+def pages(results: Mapping[str, Result]) -> dict[Path, str]:
+    """Return what each file that shows results should hold."""
+    jobs: dict[str, list[Result]] = {}
+    for result in results.values():
+        for comparison in result["comparisons"]:
+            jobs.setdefault(comparison["job"], []).append(comparison)
+    blocks = {name: "\n".join(_tables(result, titled=False)) for name, result in results.items()}
+    blocks["summary"] = _summary(jobs)
+    written, shown = {}, set()
+    for path in DOCS.glob("*.md"):
+        text = path.read_text("utf-8")
+        if names := {found[2] for found in _BLOCK.finditer(text)}:
+            written[path] = _BLOCK.sub(lambda found: found[1] + blocks[found[2]] + found[3], text)
+            shown |= names
+    sections = (_section(name, result, name not in shown) for name, result in results.items())
+    written[DOCS / "results.md"] = "\n".join([_INTRODUCTION, *sections])
+    bars = [Bar(job, _peers(jobs[job]), _ratios(jobs[job])) for job in CHARTED if job in jobs]
+    return written | {DOCS / "speed.svg": drawing(bars)}
+
+
+def _summary(jobs: Mapping[str, list[Result]]) -> str:
+    levels = _levels(each for cases in jobs.values() for each in cases)
+    rows = []
+    for job, cases in jobs.items():
+        spreads = [_spread(_ratios(cases, level)) for level in levels]
+        rows.append([job, _peers(cases), *spreads, f"{sum(map(is_met, cases))} of {len(cases)}"])
+    return _table(["Job", "Against", *map(_LEVEL_NAMES.get, levels), "Cases on target"], rows)
+
+
+def _section(name: str, result: Result, with_tables: bool) -> str:
+    rounds = "One round" if result["rounds"] == 1 else f"{result['rounds']} rounds"
+    parts = [f"## {name}\n\n{rounds} at commit {result['commit']}, on {result['machine']}.\n"]
+    if comparisons := result["comparisons"]:
+        parts.append(_comparisons(comparisons))
+    if with_tables:
+        parts += _tables(result, titled=True)
+    if targets := result["targets"]:
+        rows = ([each["claim"], _marked(each["measured"], each["met"])] for each in targets)
+        parts.append(_table(["Target", "Measured"], rows))
+    return "\n".join(parts)
+
+
+def _comparisons(comparisons: Sequence[Result]) -> str:
+    levels, rows = _levels(comparisons), []
+    for each in comparisons:
+        cells = [
+            f"{each['ours'][level]:.3g}, "
+            + _marked(f"{ratio:.1f}x", ratio >= (each["wanted"] or 0))
+            for level, ratio in ratios(each).items()
+        ]
+        memory = each["megabytes"] and "{:,} / {:,} MB of memory".format(*each["megabytes"])
+        notes = ". ".join(filter(None, [each["quality"], memory]))
+        wanted = f"{each['wanted']}x" if each["wanted"] else ""
+        theirs = f"{each['theirs']:.3g} {each['unit']}"
+        rows.append([each["job"], each["case"], theirs, *cells, wanted, notes])
+    return _table(["Job", "Case", "Peer", *map(_LEVEL_NAMES.get, levels), "Target", "Also"], rows)
+
+
+def _tables(result: Result, *, titled: bool) -> Iterator[str]:
+    for table in result["tables"]:
+        if titled or len(result["tables"]) > 1:
+            yield f"{table['title']}:\n"
+        yield _table(table["header"], table["rows"])
+
+
+def _table(header: Sequence[Any], rows: Iterable[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def _ratios(cases: Iterable[Result], level: str | None = None) -> list[float]:
+    """Return the ratios at one processor level, or at them all."""
+    return [ratio for case in cases for at, ratio in ratios(case).items() if level in (at, None)]
+
+
+def _spread(found: Sequence[float]) -> str:
+    typical = f"{geometric_mean(found):.1f}x"
+    return f"{typical} ({min(found):.1f} to {max(found):.1f})" if len(found) > 1 else typical
+
+
+def _levels(comparisons: Iterable[Result]) -> list[str]:
+    return list(dict.fromkeys(level for each in comparisons for level in each["ours"]))
+
+
+def _peers(cases: Iterable[Result]) -> str:
+    return " or ".join(dict.fromkeys(case["peer"] for case in cases))
+
+
+def _marked(measured: str, met: bool) -> str:
+    return measured if met else f"**{measured}**"
+
+
+if __name__ == "__main__":
+    for page, contents in pages(json.loads(FILE.read_text("utf-8"))).items():
+        page.write_text(contents, "utf-8")
