@@ -1,43 +1,68 @@
-"""Usage: LIBRARY FOLDER TEXTS THREADS. Print microseconds a text, one at a time and in a batch.
-
-The texts are embedded once each way, by a model that has seen only 200 others.
-"""
+"""torch|onnx|MODEL DATA THREADS: sentences a second, together and singly, and their Spearman."""
 
 import json
-import os
 import sys
 import time
 from pathlib import Path
 
-name, folder, source, threads = sys.argv[1:]
-os.environ["RAYON_NUM_THREADS"] = os.environ["GRAMLET_THREADS"] = threads
-texts = Path(source).read_text().split("\n")[:-1]
-first, texts = texts[:200], texts[200:]
+import numpy as np
+from scipy.stats import spearmanr
+
+NAME = "sentence-transformers/all-MiniLM-L6-v2"
+
+who, data, threads = sys.argv[1], json.loads(Path(sys.argv[2]).read_text()), int(sys.argv[3])
 
 
-def load():
-    """Return the calls for a batch and for one text, each as its library's users write it."""
-    if name == "gramlet":
-        import gramlet
+def in_pytorch():
+    import torch
+    from sentence_transformers import SentenceTransformer
 
-        model = gramlet.load(folder)
-        return model.embed, lambda text: model.embed([text])
-    from model2vec import StaticModel
-
-    model = StaticModel.from_pretrained(folder)
-    return model.encode, model.encode
+    torch.set_num_threads(threads)
+    return SentenceTransformer(NAME, device="cpu").encode
 
 
-def microseconds(alone):
-    batch, one = load()
-    batch(first)
-    began = time.perf_counter()
-    if alone:
-        for text in texts:
-            one(text)
-    else:
-        batch(texts)
-    return (time.perf_counter() - began) / len(texts) * 1e6
+def in_onnx():
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    session = onnxruntime.InferenceSession(path, options)
+    tokenizer = Tokenizer._from_file(hf_hub_download(NAME, "tokenizer.json"))
+    tokenizer.enable_padding()
+
+    def embed(texts):
+        vectors, order = np.empty((len(texts), 384)), np.argsort(list(map(len, texts)))
+        for start in range(0, len(texts), 32):
+            chosen = order[start : start + 32]
+            ids = np.array(
+                [each.ids for each in tokenizer.encode_batch([texts[i] for i in chosen])]
+            )
+            mask = np.sign(ids)
+            feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+            vectors[chosen] = np.einsum("stw,st->sw", session.run(None, feed)[0], mask.astype("f"))
+        return vectors
+
+    return embed
 
 
-print(json.dumps([microseconds(True), microseconds(False)]))
+def in_gramlet():
+    import gramlet
+
+    model = gramlet.load(who)
+    return lambda texts: model.embed(texts, threads=threads)
+
+
+embed, texts = {"torch": in_pytorch, "onnx": in_onnx}.get(who, in_gramlet)(), data["texts"]
+embed(texts[::30])
+began, passes = time.perf_counter(), 0
+while time.perf_counter() < began + 1:
+    vectors, passes = embed(texts), passes + 1
+middle = time.perf_counter()
+for text in (few := texts[::15]):
+    embed([text])
+speeds = passes * len(texts) / (middle - began), len(few) / (time.perf_counter() - middle)
+lefts, rights = np.split(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 2)
+print(json.dumps([*speeds, spearmanr((lefts * rights).sum(axis=1), data["scores"])[0]]))
