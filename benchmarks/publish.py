@@ -34,8 +34,13 @@ first. A missed target is in bold.
 """
 
 
-def pages(results: Mapping[str, Result]) -> dict[Path, str]:
+def current_pages() -> dict[Path, str]:
     """Return what each file that shows results should hold."""
+    manual = {path: path.read_text("utf-8") for path in DOCS.rglob("*.md")}
+    return pages(json.loads(FILE.read_text("utf-8")), manual)
+
+
+def pages(results: Mapping[str, Result], manual: Mapping[Path, str]) -> dict[Path, str]:
     jobs: dict[str, list[Result]] = {}
     for result in results.values():
         for comparison in result["comparisons"]:
@@ -43,8 +48,7 @@ def pages(results: Mapping[str, Result]) -> dict[Path, str]:
     blocks = {name: "\n".join(_tables(result, titled=False)) for name, result in results.items()}
     blocks["summary"] = _summary(jobs)
     written, shown = {}, set()
-    for path in DOCS.glob("*.md"):
-        text = path.read_text("utf-8")
+    for path, text in manual.items():
         if names := {found[2] for found in _BLOCK.finditer(text)}:
             written[path] = _BLOCK.sub(lambda found: found[1] + blocks[found[2]] + found[3], text)
             shown |= names
@@ -126,5 +130,5 @@ def _marked(measured: str, met: bool) -> str:
 
 
 if __name__ == "__main__":
-    for page, contents in pages(json.loads(FILE.read_text("utf-8"))).items():
+    for page, contents in current_pages().items():
         page.write_text(contents, "utf-8")

@@ -44,7 +44,10 @@ def compare(
     _found["comparisons"].append(found)
     measured = ", ".join(f"{ratio:.1f}x at {level}" for level, ratio in ratios(found).items())
     verdict = "met" if is_met(found) else "MISSED"
-    print(f"- {job}, {case}: {measured} ({verdict}); {peer} {found['theirs']} {unit}. {quality}")
+    print(
+        f"- {job}, {case}: {measured} ({verdict}); {peer} {found['theirs']} {unit}. {quality}",
+        flush=True,
+    )
 
 
 def ratios(comparison: Mapping[str, Any]) -> dict[str, float]:
@@ -59,7 +62,7 @@ def is_met(comparison: Mapping[str, Any]) -> bool:
 def target(claim: str, measured: str, met: bool) -> None:
     """Record a target that is no ratio of times."""
     _found["targets"].append({"claim": claim, "measured": measured, "met": bool(met)})
-    print(f"- {claim}: {measured} ({'met' if met else 'MISSED'})")
+    print(f"- {claim}: {measured} ({'met' if met else 'MISSED'})", flush=True)
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -68,7 +71,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
     written = []
     for row in rows:
         written.append([f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row])
-        print(" | ".join(written[-1]))
+        print(" | ".join(written[-1]), flush=True)
     _found["tables"].append({"title": title, "header": list(header), "rows": written})
 
 
@@ -81,7 +84,6 @@ def main(description: str | None, benchmarks: Mapping[str, Callable[[int], None]
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(benchmarks):
         parser.error(f"there is no benchmark {min(unknown)}")
-    sys.stdout.reconfigure(line_buffering=True)
     missed = []
     for name in arguments.names or benchmarks:
         conditions = _conditions() | {"rounds": arguments.rounds}

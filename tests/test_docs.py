@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import gramlet
+from benchmarks import publish
 from gramlet.cli import commands
-from tools import chart
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -69,22 +69,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_chart_shows_the_current_figures():
-    assert chart.CHART.read_text("utf-8") == chart.drawing()
-
-
-def test_the_chart_takes_every_ratio_of_its_own_table():
-    page = """
-Before.
-
-| Job | Target | Small | Ratio |
-| --- | --- | --- | --- |
-| Load | 9x | 1 / 2, **0.5x** | 3.0x |
-| Save | 9x | 4.0x | 12x |
-
-| Ratio |
-| --- |
-| 7x |
-"""
-    assert chart.ratios(page, "Before", "Ratio") == [3, 12]
-    assert chart.ratios(page, "Before", "Load") == [0.5, 3]
+def test_the_pages_and_the_chart_show_the_recorded_results():
+    pages = publish.current_pages()
+    assert [path.name for path, text in pages.items() if path.read_text("utf-8") != text] == []

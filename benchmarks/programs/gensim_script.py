@@ -1,7 +1,7 @@
 """A gensim script on lists of tokens: PACKAGE CLASS CORPUS SETTINGS OUTPUT.
 
 PACKAGE is `gensim` or `gramlet.compat.gensim`, the one line that differs. It writes the vectors of
-the words or the documents, and prints the seconds that training took, on the clock and in all.
+the words or the documents, and prints the seconds that training took.
 """
 
 import json
@@ -17,7 +17,7 @@ if name == "Doc2Vec":
     texts = [models.doc2vec.TaggedDocument(words, [row]) for row, words in enumerate(texts)]
 kind = getattr(models, name)
 
-began = time.perf_counter(), time.process_time()
+began = time.perf_counter()
 model = kind(texts, **json.loads(settings))
-print(json.dumps([time.perf_counter() - began[0], time.process_time() - began[1]]))
+print(json.dumps({"training": time.perf_counter() - began}))
 (model.dv if name == "Doc2Vec" else model.wv).save_word2vec_format(output, binary=True)

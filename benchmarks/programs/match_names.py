@@ -24,4 +24,4 @@ else:
     began = time.perf_counter()
     options = {"processor": utils.default_process, "workers": threads}
     found = process.cdist(queries, names, scorer=getattr(fuzz, method), **options).argmax(axis=1)
-print(json.dumps([time.perf_counter() - began, np.mean(found == places)]))
+print(json.dumps({"seconds": time.perf_counter() - began, "right": np.mean(found == places)}))

@@ -40,4 +40,4 @@ def microseconds(alone):
     return (time.perf_counter() - began) / len(texts) * 1e6
 
 
-print(json.dumps([microseconds(True), microseconds(False)]))
+print(json.dumps({"one at a time": microseconds(True), "in a batch": microseconds(False)}))

@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import SCRATCH, contents, data_folder
-from benchmarks.measure import THREADS, Run, run, target
+from benchmarks.measure import THREADS, Run, run
 from benchmarks.peers import gramlet
+from benchmarks.results import target
 from gramlet import load
 from gramlet.metrics import spearman
 

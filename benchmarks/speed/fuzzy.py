@@ -5,10 +5,9 @@ The settings of the search were chosen with the seed 1, and with other kinds of 
 
 import json
 import sys
-from statistics import median_low
 
 from benchmarks.data import SCRATCH
-from benchmarks.measure import THREADS, run
+from benchmarks.measure import THREADS, race_inside, run
 from benchmarks.names import companies, queries
 from benchmarks.paraphrases import (
     SIMLEX,
@@ -21,7 +20,8 @@ from benchmarks.paraphrases import (
     with_defaults,
 )
 from benchmarks.peers import PROGRAMS, gramlet, peer
-from benchmarks.results import table, target
+from benchmarks.results import compare, table, target
+from benchmarks.speed.distillation import student
 
 _SCORERS = "ratio", "token_sort_ratio", "token_set_ratio", "token_ratio", "WRatio"
 
@@ -33,15 +33,15 @@ def matching(rounds: int) -> None:
         name: peer("match_names", name, path, THREADS, environment="static") for name in _SCORERS
     }
     theirs = {name: run(command).json() for name, command in commands.items()}
-    best = max(theirs, key=lambda name: (theirs[name][1], -theirs[name][0]))
-    again = (run(commands[best]).json() for _ in range(rounds - 1))
-    theirs[best] = their_seconds, their_share = median_low([theirs[best], *again])
-    job = sys.executable, PROGRAMS / "match_names.py", "gramlet", path, THREADS
-    ours = seconds, share = median_low(run(job).json() for _ in range(rounds))
-    rows = ([name, *figures] for name, figures in {"gramlet": ours, **theirs}.items())
-    table("1,000 queries among 50,000 company names", ["Method", "Seconds", "Right"], rows)
-    target(f"As often right as {best}", f"{share:.3f} and {their_share:.3f}", share >= their_share)
-    target("5x its speed", f"{their_seconds / seconds:.1f}x", their_seconds >= 5 * seconds)
+    best = max(theirs, key=lambda name: (theirs[name]["right"], -theirs[name]["seconds"]))
+    ours = sys.executable, PROGRAMS / "match_names.py", "gramlet", path, THREADS
+    found = race_inside(rounds, ours, commands[best])
+    right, their_right = min(found["right"].ours.values()), found["right"].theirs
+    case, quality = f"1,000 among 50,000, `{best}`", f"Right {right:.3f} / {their_right:.3f}"
+    compare("Match names", case, "RapidFuzz", found["seconds"], wanted=5, quality=quality)
+    target("As often right as RapidFuzz's best scorer", quality, right >= their_right)
+    rows = ([name, *figures.values()] for name, figures in theirs.items())
+    table("RapidFuzz's scorers", ["Scorer", "Seconds", "Right"], rows)
 
 
 def compression(_: int) -> None:
@@ -57,8 +57,6 @@ def compression(_: int) -> None:
 
 
 def from_a_student(_: int) -> None:
-    from benchmarks.speed.distillation import student
-
     model = trained("paraphrase", "charagram-student", *files(*WORDS), "--pretrained", student())
     ws353, simlex = correlations(model, WS353, SIMLEX)
     measured = f"{simlex:.3f}, with {ws353:.3f} on WS-353"

@@ -6,16 +6,16 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import gramlet
-from benchmarks.data import SCRATCH, classification, wikipedia
-from benchmarks.measure import THREADS, run, target
+from benchmarks.data import SCRATCH, classification, wikipedia, write_lines
+from benchmarks.measure import THREADS, race_inside
 from benchmarks.peers import PROGRAMS, peer
 from benchmarks.quality import word_scores
+from benchmarks.results import compare, target
 
 _TOLERANCE = 0.01  # About what two seeds of one program differ by.
 _Scorer = Callable[[Path], float]
@@ -30,9 +30,7 @@ class _Case(NamedTuple):
 
 
 def _written(name: str, lines: Iterable[Iterable[object]]) -> Path:
-    path = SCRATCH / f"{name}.txt"
-    path.write_text("".join(" ".join(map(str, line)) + "\n" for line in lines))
-    return path
+    return write_lines(f"{name}.txt", (" ".join(map(str, line)) for line in lines))
 
 
 def _agreement(groups: Any) -> _Scorer:
@@ -106,32 +104,27 @@ _ITEMS = [
 ]
 
 
-def _compare(cases: list[_Case], rounds: int) -> None:
+def _compare(job: str, cases: list[_Case], rounds: int) -> None:
+    worse, files = [], (SCRATCH / "a.w2v", SCRATCH / "b.w2v")
     for title, wanted, data, settings, kind in cases:
         corpus, score = data()
-        job = kind, corpus, json.dumps(settings | {"workers": THREADS})
-        files = SCRATCH / "a.w2v", SCRATCH / "b.w2v"
-        commands = (
-            [
-                sys.executable,
-                PROGRAMS / "gensim_script.py",
-                "gramlet.compat.gensim",
-                *job,
-                files[0],
-            ],
-            peer("gensim_script", "gensim", *job, files[1]),
-        )
-        times = [[run(command).json()[0] for command in commands] for _ in range(rounds)]
-        ours, theirs = map(median, zip(*times, strict=True))
-        measured = f"{theirs / ours:.1f}x, {ours:.2f} s and {theirs:.2f} s"
-        target(f"{title}: {wanted}x gensim", measured, theirs >= wanted * ours)
+        script = kind, corpus, json.dumps(settings | {"workers": THREADS})
+        program = sys.executable, PROGRAMS / "gensim_script.py"
+        times = race_inside(
+            rounds,
+            [*program, "gramlet.compat.gensim", *script, files[0]],
+            peer("gensim_script", "gensim", *script, files[1]),
+        )["training"]
         ours, theirs = map(score, files)
-        target(f"{title}: as good", f"{ours:.3f} and {theirs:.3f}", ours >= theirs - _TOLERANCE)
+        worse += [title] if ours < theirs - _TOLERANCE else []
+        quality = f"Quality {ours:.3f} / {theirs:.3f}"
+        compare(job, title, "gensim", times, wanted=wanted, quality=quality)
+    target("As good as gensim's", f"not {'; '.join(worse)}" if worse else "every case", not worse)
 
 
 def on_text(rounds: int) -> None:
-    _compare(_TEXTS, rounds)
+    _compare("Run a gensim script on text", _TEXTS, rounds)
 
 
 def on_items(rounds: int) -> None:
-    _compare(_ITEMS, rounds)
+    _compare("Run a gensim script on walks or baskets", _ITEMS, rounds)

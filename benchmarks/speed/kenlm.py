@@ -19,8 +19,7 @@ _UTTERANCES = 40
 
 def stand_ins(rounds: int) -> None:
     for corpus in corpora():
-        settings = "--order", corpus.order, "--tokenizer", "whitespace"
-        run(quietly(*gramlet("train", "lm", corpus.train, "-o", PROBING, *settings)))
+        run(corpus.training(PROBING))
         _query(corpus, rounds)
         _word_calls(corpus, rounds)
         if corpus.name in ("Penn Treebank", "enwiki15m"):

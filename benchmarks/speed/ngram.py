@@ -23,10 +23,12 @@ from benchmarks.peers import PROGRAMS, gramlet, peer
 from benchmarks.results import compare, target
 
 ARPA, PROBING = SCRATCH / "theirs.arpa", SCRATCH / "theirs.klm"
+DOCUMENT = 230
+"""The tokens of a mean review."""
 
 _OURS, _OUR_ARPA, _CONVERTED = SCRATCH / "a.gramlet", SCRATCH / "a.arpa", SCRATCH / "b.gramlet"
-_CALLS = [("Score a document", 230, 3), ("Score a sentence", 12, 1.5)]
-"""Each job, the tokens of its texts (the first are a mean review's), and the ratio wanted."""
+_CALLS = [("Score a document", DOCUMENT, 3), ("Score a sentence", 12, 1.5)]
+"""Each job, the tokens of its texts, and the ratio wanted."""
 
 
 class Corpus(NamedTuple):
@@ -34,6 +36,10 @@ class Corpus(NamedTuple):
     order: int
     train: Path
     other_text: str
+
+    def training(self, output: Path, *flags: object) -> Command:
+        settings = "--order", self.order, "--tokenizer", "whitespace", "--threads", THREADS
+        return quietly(*gramlet("train", "lm", self.train, "-o", output, *settings, *flags))
 
     def lmplz_flags(self, output: Path) -> Command:
         limits = "-S", "4G", "--discount_fallback"
@@ -64,25 +70,19 @@ def _spelt_out(line: str) -> str:
     return " ".join(line.replace(" ", "_"))
 
 
-def language_models(rounds: int) -> None:
+def building(rounds: int) -> None:
     for corpus in corpora():
         _building(corpus, rounds)
-        _scoring(corpus, rounds)
-    (bounded,) = alternate(1, (_train(corpus, _CONVERTED, "--memory", "1G"), _CONVERTED))
+    (bounded,) = alternate(1, (corpus.training(_CONVERTED, "--memory", "1G"), _CONVERTED))
     peak = f"{bounded.megabytes:,.0f} MB, in {bounded.seconds:.1f} s"
     target(f"{corpus.name} in 1.3 GB with `--memory 1G`", peak, bounded.megabytes < 1300)
-
-
-def _train(corpus: Corpus, output: Path, *flags: object) -> Command:
-    settings = "--order", corpus.order, "--tokenizer", "whitespace", "--threads", THREADS
-    return quietly(*gramlet("train", "lm", corpus.train, "-o", output, *settings, *flags))
 
 
 def _building(corpus: Corpus, rounds: int) -> None:
     stand_in = quietly(*gramlet("lmplz", *corpus.lmplz_flags(_OUR_ARPA)))
     train, to_arpa = race_several(
         rounds,
-        [(_train(corpus, _OURS), _OURS), (stand_in, _OUR_ARPA)],
+        [(corpus.training(_OURS), _OURS), (stand_in, _OUR_ARPA)],
         (quietly(program("lmplz"), *corpus.lmplz_flags(ARPA)), ARPA),
     )
     binary = quietly(*gramlet("build_binary", ARPA, _CONVERTED.with_suffix(".klm")))
@@ -108,15 +108,28 @@ def _building(corpus: Corpus, rounds: int) -> None:
         path.unlink()
 
 
-def _scoring(corpus: Corpus, rounds: int) -> None:
-    timer = sys.executable, PROGRAMS / "time_score.py"
+def scoring(rounds: int) -> None:
+    """Time `score` on our own file, and through the stand-in, against KenLM on its probing file."""
     ways = {"": ("gramlet", _OURS), ", through `compat`": ("gramlet.compat.kenlm", PROBING)}
-    for job, length, wanted in _CALLS:
-        texts = corpus.cut(length)
-        theirs = quietly(*peer("time_score", "kenlm", PROBING, texts, environment="kenlm"))
-        for suffix, ours in ways.items():
-            found = race_inside(rounds, [*timer, *ours, texts], theirs)
-            totals = found["total"]
-            error = max(abs(total / totals.theirs - 1) for total in totals.ours.values())
-            quality, case = f"Totals differ by {error:.0e}", corpus.name + suffix
-            compare(job, case, "KenLM", found["call"], wanted=wanted, unit="µs", quality=quality)
+    for corpus in corpora():
+        run(corpus.training(_OURS))
+        run(gramlet("convert", _OURS, "-o", PROBING))
+        for job, length, wanted in _CALLS:
+            for suffix, ours in ways.items():
+                times, quality = scoring_times(rounds, *ours, PROBING, corpus.cut(length))
+                case = corpus.name + suffix
+                compare(job, case, "KenLM", times, wanted=wanted, unit="µs", quality=quality)
+
+
+def scoring_times(
+    rounds: int, module: str, ours: Path, theirs: Path, texts: Path
+) -> tuple[Times, str]:
+    """Return the microseconds that `score` takes, and a line on how well the scores agree."""
+    found = race_inside(
+        rounds,
+        [sys.executable, PROGRAMS / "time_score.py", module, ours, texts],
+        quietly(*peer("time_score", "kenlm", theirs, texts, environment="kenlm")),
+    )
+    totals = found["total"]
+    error = max(abs(total / totals.theirs - 1) for total in totals.ours.values())
+    return found["call"], f"Totals differ by {error:.0e}"

@@ -5,11 +5,10 @@ import sys
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.data import SCRATCH, classification, contents, unlabelled
-from benchmarks.measure import THREADS, run, target
-from benchmarks.peers import PROGRAMS, gramlet, peer
+from benchmarks.data import SCRATCH, classification, unlabelled
+from benchmarks.measure import THREADS, race_inside, run
+from benchmarks.peers import PROGRAMS, peer
+from benchmarks.results import compare
 
 _TEXTS = {"sentences": "banking77", "news items": "ag_news", "reviews": "imdb"}
 _DISTILL = """
@@ -21,31 +20,12 @@ distill("sentence-transformers/all-MiniLM-L6-v2", pca_dims=256).save_pretrained(
 
 def embedding(rounds: int) -> None:
     for noun, name in _TEXTS.items():
-        texts = unlabelled(classification(name).train)
-        for threads in 1, THREADS:
-            arguments = _model(), texts, threads
-            commands = (
-                [sys.executable, PROGRAMS / "time_embed.py", "gramlet", *arguments],
-                peer("time_embed", "model2vec", *arguments, environment="static"),
-            )
-            times = [[run(command).json() for command in commands] for _ in range(rounds)]
-            jobs = "one at a time", f"in a batch on {threads} of the cores"
-            for job, (ours, theirs) in zip(jobs, np.median(times, axis=0).T, strict=True):
-                if threads == THREADS or job != jobs[0]:
-                    measured = f"{ours:.2f} µs and {theirs:.2f} µs, {theirs / ours:.1f}x"
-                    claim = f"Embedding {noun} {job} is 1.5x as fast as model2vec"
-                    target(claim, measured, theirs >= 1.5 * ours)
-
-
-def compression(_: int) -> None:
-    (pairs := SCRATCH / "sts.csv").write_bytes(contents("sentence_similarity/stsbenchmark/*test*"))
-    run(gramlet("compress", _model(), "-o", small := SCRATCH / "8.gramlet", "--max-size", "8MB"))
-    before, after = (
-        run(gramlet("evaluate", model, pairs, "--json")).json()["spearman"]
-        for model in (_model(), small)
-    )
-    measured = f"{before:.3f}, and {after:.3f} at {small.stat().st_size / 1e6:.1f} MB"
-    target("At 8 MB, the STS benchmark's score is within .01", measured, after >= before - 0.01)
+        job = _model(), unlabelled(classification(name).train), THREADS
+        ours = [sys.executable, PROGRAMS / "time_static.py", "gramlet", *job]
+        theirs = peer("time_static", "model2vec", *job, environment="static")
+        for way, times in race_inside(rounds, ours, theirs).items():
+            case = f"{noun}, {way}"
+            compare("Embed with a static model", case, "model2vec", times, wanted=1.5, unit="µs")
 
 
 @cache
