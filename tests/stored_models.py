@@ -10,6 +10,7 @@ from pathlib import Path
 from support import TOPICS, examples, paraphrases, tagged_sentences, topic_texts
 
 import gramlet
+from gramlet.compat import gensim
 
 FOLDER = Path(__file__).parent / "stored"
 TEXTS = ["some apple and melon", "Iron, 黄金 and coper!", "fußball today", ""]
@@ -41,6 +42,23 @@ def _graph(**settings):
 
 def _neural(**settings):
     return _trained(gramlet.NeuralLanguageModel, dim=4, **settings)
+
+
+def _linked_phrases():
+    texts = [["apple", "and", "melon"], ["iron", "today"]] * 5
+    return gensim.models.Phrases(texts, 1, 0.1, delimiter="-", connector_words={"and"}).freeze()
+
+
+def _keyed_vectors():
+    vectors = gensim.models.KeyedVectors(2)
+    vectors.add_vectors(["apple", 7], [[0, 1], [1, 0]])
+    return vectors
+
+
+def _gensim_documents():
+    texts = enumerate(map(str.split, topic_texts(40)[0]))
+    tagged = [gensim.models.doc2vec.TaggedDocument(words, [row, "all"]) for row, words in texts]
+    return gensim.models.Doc2Vec(tagged, dm=0, hs=1, vector_size=4, workers=1)
 
 
 RECIPES = {
@@ -75,6 +93,19 @@ RECIPES = {
         dim=4, subvector_width=2
     ),
     "static-float16": lambda: gramlet.load(gramlet.sample.STATIC),
+    "spelling-index": lambda: gramlet.TextIndex(
+        [
+            {"id": f"n{row}", "name": name}
+            for row, name in enumerate(["", *TOPICS["fruit"], "apple"])
+        ],
+        id_column="id",
+    ),
+    "charagram-compressed": lambda: RECIPES["charagram"]().compress(max_rows=50),
+    "ngram-packed": lambda: _trained(gramlet.NgramModel, order=3).compress(),
+    "ngram-packed-exact": lambda: _trained(gramlet.NgramModel, order=3).compress(quantize=False),
+    "phrases-linked": _linked_phrases,
+    "gensim-vectors": _keyed_vectors,
+    "gensim-documents": _gensim_documents,
     "tagger": lambda: gramlet.Tagger.train(tagged_sentences(10), dim=4, hidden_units=3),
 }
 _QUESTIONS = {

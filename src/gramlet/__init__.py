@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from gramlet.models.words.phrases import Phrases as Phrases
     from gramlet.pipeline.job import annotate as annotate
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each name is imported when first used, so that `gramlet --help` need not wait for NumPy.
 _HOMES = {
