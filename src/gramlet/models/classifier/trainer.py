@@ -122,9 +122,9 @@ class Trainer:
     def begin(self, members: Ints) -> None:
         """Get ready to train on these examples."""
         if self.transfer:
-            if not self.resumed:
-                first = self.transfer.first_rows(members)
-                self.state.table[-len(first) :, : self.start.dim] = first
+            first, table = self.transfer.first_rows(members), self.state.table[:, : self.start.dim]
+            # A model that is trained further gets them only in the columns of its new labels.
+            table[-len(first) :] = first * (~table.any(axis=0) if self.resumed else 1)
         elif self.state.adaptive and self.config.pretrained:
             self._probe(members)
         self.choose_rates(members)
