@@ -29,7 +29,9 @@ def embedding_folder(folder, mark=""):
     rows = {"[UNK]": np.zeros(24), "##s": generator.normal(size=24) / 10}
     rows |= {mark + word: generator.normal(size=24) / 5 for word in FILLERS}
     for label, words in WORDS.items():
-        rows |= {mark + it: centres[label] + generator.normal(size=24) / 3 for it in [label, *words]}
+        rows |= {
+            mark + it: centres[label] + generator.normal(size=24) / 3 for it in [label, *words]
+        }
     vocabulary = {token: at for at, token in enumerate(rows)}
     if mark:
         tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "[UNK]"))
@@ -109,14 +111,16 @@ def test_a_very_long_text_is_answered(model):
 
 def test_probabilities_follow_the_evidence_of_a_few_examples(model, folder):
     noise = train(folder, labels=["a", "b", "c"] * 5)
-    assert model.held_out.value == 1 and model.held_out.examples == len(TEXTS)
+    assert model.held_out.value == 1
+    assert model.held_out.examples == len(TEXTS)
     assert max(pairs[0][1] for pairs in noise.predict_batch(NEW_TEXTS)) < 0.6
     assert min(pairs[0][1] for pairs in model.predict_batch(NEW_TEXTS)) > 0.6
 
 
 def test_one_example_a_label_is_enough(folder):
     model = train(folder, TEXTS[::5], LABELS[::5])
-    assert answers(model) == LABELS and model.held_out is None
+    assert answers(model) == LABELS
+    assert model.held_out is None
 
 
 @pytest.mark.parametrize(
@@ -147,7 +151,8 @@ def test_texts_may_have_several_labels(folder):
 def test_folds_and_tuning_use_it(folder):
     options = {"labels": LABELS, "pretrained": folder, "threads": 1}
     figures = Classifier.cross_validate(TEXTS, **options)
-    assert figures.precision == 1 and not figures.suspects
+    assert figures.precision == 1
+    assert not figures.suspects
     assert answers(Classifier.tune(TEXTS, seconds=0.05, **options)) == LABELS
 
 
@@ -177,7 +182,8 @@ def test_a_regressor_grades_words_that_no_example_has(folder):
 def test_a_network_starts_from_it(folder):
     pytest.importorskip("torch")
     model = train(folder, hidden_layers=1, epochs=20)
-    assert model.dim == 24 and answers(model) == LABELS
+    assert model.dim == 24
+    assert answers(model) == LABELS
 
 
 def test_the_commands_take_it(folder, tmp_path, capsys):

@@ -165,7 +165,7 @@ def settings_on(settings: ClassifierSettings, pretrained: Pretrained) -> Classif
                 "cannot use; save as .gramlet, with the default preset"
             )
         return settings
-    if settings.get("loss") == "squared":
+    if linear_config(settings).loss == "squared":
         raise InputError(f"{name} holds word vectors, but a regressor needs a static embedding")
     features, fixed = pretrained.features, ClassifierSettings(dim=pretrained.table.shape[1])
     if features.subwords and settings.get("subwords", features.subwords):

@@ -170,8 +170,7 @@ def _sample(members: Ints) -> Ints:
 
 
 def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / np.maximum(row_norms(vectors), 1e-9)[:, None]
-    return unit
+    return np.divide(vectors, np.maximum(row_norms(vectors), 1e-9)[:, None], dtype=np.float32)
 
 
 def _ridge(inputs: Floats, wanted: Floats, weights: Floats) -> Floats:

@@ -32,6 +32,9 @@ from gramlet.text.vocabulary import Vocabulary
 
 _FIRST_SPREAD = 0.01
 _PRETRAINED_SPREAD = 0.3
+# With this many examples a label, more epochs only overfit a static embedding's rows: by one or two
+# points on the dev file of SST-2 and on a validation cut of TREC.
+_AMPLE, _BRIEF_EPOCHS = 500, 4
 _BATCHES = 200  # in an epoch, as far as the limits on their size allow
 _LARGEST_BATCH = 256
 
@@ -108,6 +111,9 @@ class DeepLearner:
             check_agreement(given, {"dim": config.dim}, pretrained_name(config.pretrained))
         self.examples, self.valid = with_share_held_out(data, *data.read(tokenizer), config.seed)
         self.labels, self.loss = labels_and_loss(self.examples, config.loss)
+        is_ample = len(self.examples.members) >= _AMPLE * len(self.labels)
+        if pretrained and pretrained.static and is_ample and "epochs" not in given:
+            config = replace(config, epochs=_BRIEF_EPOCHS)
         self.config, self._train = config, partial(_trained, config, tokenizer, pretrained)
 
     def fit(self, on_epoch: Callable[[Epoch], object] | None) -> ClassifierParameters:
