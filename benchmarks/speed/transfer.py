@@ -9,7 +9,7 @@ from statistics import mean, median
 import numpy as np
 
 from benchmarks.data import SCRATCH, TEN_SETS, classification, contents, unlabelled
-from benchmarks.measure import THREADS, run, table, target
+from benchmarks.measure import run, table, target
 from benchmarks.peers import PROGRAMS, peer
 from benchmarks.speed.distillation import student
 from gramlet import Classifier, StaticEmbedding
@@ -83,7 +83,7 @@ def deep_averaging(_rounds: int) -> None:
     valid.write_bytes(contents("classification/sst2/dev*"))
     models = (
         Classifier.train(
-            train, valid=valid, hidden_layers=2, pretrained=student(), seed=seed, threads=THREADS
+            train, valid=valid, hidden_layers=2, pretrained=student(), seed=seed, threads=1
         )
         for seed in range(3)
     )

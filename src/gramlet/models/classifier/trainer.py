@@ -162,12 +162,12 @@ class Trainer:
         def rate(done: float) -> float:
             return float(config.learning_rate * (1 - decay * (epoch + done) / config.epochs))
 
-        return self._visit(self.state, members, rate)
+        passes = self.transfer.passes(members) if self.transfer else 1
+        return self._visit(self.state, members, rate, passes)
 
-    def _visit(self, state: TrainingState, members: Ints, rate: Rate) -> float:
-        order = shuffled(
-            np.repeat(members, self._visits[members]), 8 * _rows_each(state), self.generator
-        )
+    def _visit(self, state: TrainingState, members: Ints, rate: Rate, passes: int = 1) -> float:
+        texts = np.repeat(members, passes * self._visits[members])
+        order = shuffled(texts, 8 * _rows_each(state), self.generator)
         config = self.config
 
         def advance(visits: float) -> None:

@@ -43,10 +43,11 @@ if TYPE_CHECKING:
 
 # These were chosen on validation cuts of the training files, with 5, 20 and all examples a label.
 _FEW, _MANY = 20, 100  # examples a label. Each pair below has a value for the two.
-_OWN_RATES = 0.7, 1.0  # Slower rows leave more for the pretrained vector to explain.
-_VECTOR_RATES = 0.15, 1.0
-_HEAD_STARTS = 180.0, 0.0  # the factor for the first fit, which its penalty leaves small
-_PENALTY = 20.0
+_OWN_RATES = 0.3, 1.0  # Slower rows leave more for the pretrained vector to explain.
+_VECTOR_RATES = 0.08, 1.0
+_PASSES = 3, 1  # in an epoch. In more and smaller steps, the examples' order matters less.
+_HEAD_STARTS = 320.0, 0.0  # the factor for the first fit, which its penalty leaves small
+_PENALTY = 40.0
 # An embedding all but mutes common words, yet "who" and "not" often decide a label.
 _LENGTH_POWER = 0.5
 _NAME_WEIGHT, _FULL_AGREEMENT = 6.0, 0.15
@@ -112,6 +113,9 @@ class Transfer:
     def rates(self, members: Ints) -> tuple[float, float]:
         """Return the factor for the rates of the model's own rows, and the extra rows' rate."""
         return self._between(_OWN_RATES, members), self._between(_VECTOR_RATES, members)
+
+    def passes(self, members: Ints) -> int:
+        return round(self._between(_PASSES, members))
 
     def _between(self, values: tuple[float, float], members: Ints) -> float:
         each = len(members) * self._label_share
