@@ -47,7 +47,7 @@ _OWN_RATES = 0.3, 1.0  # Slower rows leave more for the pretrained vector to exp
 _VECTOR_RATES = 0.08, 1.0
 _PASSES = 3, 1  # in an epoch. In more and smaller steps, the examples' order matters less.
 _HEAD_STARTS = 320.0, 0.0  # the factor for the first fit, which its penalty leaves small
-_PENALTY = 40.0
+_PENALTY, _GRADE_PENALTY = 40.0, 3.0
 # An embedding all but mutes common words, yet "who" and "not" often decide a label.
 _LENGTH_POWER = 0.5
 _NAME_WEIGHT, _FULL_AGREEMENT = 6.0, 0.15
@@ -132,7 +132,7 @@ class Transfer:
         vectors, weights = self._vectors(self._plain, texts), examples.weights[texts]
         if start.grading:
             wanted = standard_grades(examples, start)[texts, None].astype(np.float32)
-            return _ridge(vectors, wanted, weights)
+            return _ridge(vectors, wanted, weights, _GRADE_PENALTY)
         if start.loss == "hierarchical":  # Its output has no row for a label to aim at.
             return np.zeros((self._static.dim, start.dim), np.float32)
         targets = examples.targets_among(start.labels)
@@ -146,6 +146,7 @@ class Transfer:
             np.vstack([vectors, names]),
             np.vstack([wanted - wanted.mean(axis=0), output - output.mean(axis=0)]),
             np.append(weights, np.full(len(names), trust, np.float32)),
+            _PENALTY,
         )
 
     def _names(self, sums: Floats) -> tuple[Floats, float]:
@@ -177,9 +178,9 @@ def _unit(vectors: Floats) -> Floats:
     return np.divide(vectors, np.maximum(row_norms(vectors), 1e-9)[:, None], dtype=np.float32)
 
 
-def _ridge(inputs: Floats, wanted: Floats, weights: Floats) -> Floats:
+def _ridge(inputs: Floats, wanted: Floats, weights: Floats, penalty: float) -> Floats:
     weighted = inputs.T * weights
-    gram = weighted @ inputs + _PENALTY * np.eye(len(weighted))
+    gram = weighted @ inputs + penalty * np.eye(len(weighted))
     return np.linalg.solve(gram, weighted @ wanted).astype(np.float32)
 
 
