@@ -2,9 +2,11 @@ import contextlib
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import httpx
 import pytest
+from stored_models import FOLDER
 from support import examples, topic_texts
 
 import gramlet
@@ -76,6 +78,16 @@ def by_columns(tmp_path_factory, start_server):
 
 
 @pytest.fixture(scope="session")
+def every_kind(start_server):
+    """A client of a stored model of each kind that has a route, and their files by name."""
+    names = "classifier-deep regressor documents charagram static graph-transe text-index"
+    names += " tagger lbl" if find_spec("torch") else ""
+    files = {name: FOLDER / f"version-1/{name}.gramlet" for name in names.split()}
+    with start_server(*files.values()) as client:
+        yield client, files
+
+
+@pytest.fixture(scope="session")
 def locked(served, start_server):
-    with start_server(served["topics.v2"], GRAMLET_TOKEN="sesame") as client:
+    with start_server(served["topics.v2"], served["lm"], GRAMLET_TOKEN="sesame") as client:
         yield client

@@ -25,7 +25,7 @@ def locally(model, question):
     return asyncio.run(post())
 
 
-@pytest.mark.parametrize("route", ["/predict", "/embed"])
+@pytest.mark.parametrize("route", ["/predict", "/explain", "/embed"])
 @pytest.mark.parametrize(
     "question",
     [

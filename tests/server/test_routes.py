@@ -41,6 +41,41 @@ def test_predictions_are_the_librarys(client, served):
     assert list(map(pairs, results(client, "/predict", k=-1, threshold=0.01))) == expected
 
 
+def test_explanations_are_the_librarys(client, served):
+    model = gramlet.load(served["topics.v2"])
+    answers = results(client, "/explain", label="metal", top=100)
+    for text, answer in zip(TEXTS, answers, strict=True):
+        expected = model.explain(text, "metal")
+        assert (answer["label"], answer["probability"]) == ("metal", expected.probability)
+        assert list(map(tuple, answer["features"])) == expected.features
+    assert [answer["known"] for answer in answers] == [True, False, True]
+
+
+def test_the_top_features_may_speak_against_the_label(client):
+    question = {"text": "apple with some", "label": "metal", "top": 1}
+    ((word, weight),) = client.post("/explain", json=question).json()["features"]
+    assert (word, weight < 0) == ("apple", True)
+
+
+def test_a_regressors_explanation_adds_up_to_its_value(every_kind):
+    client, _ = every_kind
+    answer, unknown = results(client, "/explain", ["some apple", "qqq"], model="regressor")
+    total = answer["base"] + sum(weight for _, weight in answer["features"])
+    assert total == pytest.approx(answer["value"], abs=1e-4)
+    assert (answer["known"], unknown["known"]) == (True, False)
+    refused = client.post("/explain", json={"model": "regressor", "text": "a", "label": "b"})
+    assert "label is for classifiers" in refused.json()["error"]["message"]
+
+
+def test_tags_are_the_librarys(every_kind):
+    pytest.importorskip("torch")
+    client, files = every_kind
+    expected = gramlet.load(files["tagger"]).tag_batch(TEXTS)
+    assert list(map(pairs, results(client, "/tag"))) == expected
+    assert "100,000 characters" in client.post("/tag", json={"text": "a " * 50_001}).text
+    assert "only tag" in client.post("/predict", json={"model": "tagger", "text": "a"}).text
+
+
 def test_a_saved_index_gives_rows_and_ids(start_server, tmp_path):
     rows = [{"id": "a", "name": "Acme"}, {"id": "z", "name": "Zenith"}]
     gramlet.TextIndex(rows, id_column="id").save(tmp_path / "names.gramlet")
@@ -78,7 +113,7 @@ def test_any_model_that_embeds_searches_the_texts_given(client):
     assert [answer["rows"] for answer in answers] == [[2], [1]]
 
 
-@pytest.mark.parametrize("route", ["/predict", "/embed", "/score", "/similar", "/next"])
+@pytest.mark.parametrize("route", ["/predict", "/explain", "/embed", "/score", "/similar", "/next"])
 def test_an_empty_batch_has_no_results(client, route):
     model = {"model": "words"} if route == "/embed" else {}
     assert results(client, route, [], **model) == []
@@ -113,6 +148,9 @@ def test_openais_client_gets_vectors(client, served):
         ("/predict", {"text": "a", "model": "lm"}, 422, "has no predict"),
         ("/predict", {"texts": ["a"] * (MAX_REQUEST_TEXTS + 1)}, 422, "at most 10000"),
         ("/predict", {"text": "a" * MAX_REQUEST_BYTES}, 413, "over the limit"),
+        ("/explain", {"text": "a", "label": "wood"}, 422, "no label 'wood'"),
+        ("/explain", {"text": "a", "top": 0}, 422, "top: Input should be greater"),
+        ("/tag", {"text": "a"}, 422, "no model here has tag, only predict, explain"),
         ("/embed", {"text": "a"}, 422, "name a model"),
         ("/similar", {"text": "irn"}, 422, "did you mean 'iron'"),
         ("/similar", {"texts": ["iron " * 6000] * 2}, 422, "at most 10,000 words"),
@@ -284,7 +322,23 @@ def test_openapi_describes_the_questions(client):
     described = client.get("/openapi.json").json()
     assert {"/predict", "/embed", "/score", "/similar", "/next"} < set(described["paths"])
     assert described["components"]["schemas"]["Predict"]["properties"]["k"]["description"]
-    assert client.get("/docs").status_code == 200
+
+
+def test_each_example_has_the_shape_of_a_real_answer(client, every_kind):
+    paths = client.get("/openapi.json").json()["paths"]
+    for path in [path for path in paths if "post" in paths[path]]:
+        question, answer = (
+            each["content"]["application/json"]["example"]
+            for each in (
+                paths[path]["post"]["requestBody"],
+                paths[path]["post"]["responses"]["200"],
+            )
+        )
+        if path == "/tag" and "tagger" not in every_kind[1]:
+            continue
+        server = every_kind[0] if path == "/tag" else client
+        model = {"model": "words"} if "embed" in path else {}
+        assert server.post(path, json=question | model).json().keys() == answer.keys(), path
 
 
 def test_a_model_that_may_be_slow_stays_off_the_event_loop():

@@ -10,9 +10,10 @@ import orjson
 from fastapi import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gramlet.server.pages import FILES
 from gramlet.text.display import well_formed
 
-_OPEN_PATHS = {"/", "/health", "/docs", "/openapi.json"}
+_OPEN_PATHS = {"/health", "/openapi.json", *FILES}
 """These tell nothing of the models, and a browser or a probe asks for them with no token."""
 _LONGEST_MESSAGE = 1000  # It may quote a whole body.
 _NO_PUBLIC_NAME = re.compile(r"(.+\.)?localhost|[0-9.]*|\[.*\]")

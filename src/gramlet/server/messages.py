@@ -1,4 +1,4 @@
-"""What clients send and get back. The OpenAPI description is made from these."""
+"""What clients send and get back. The OpenAPI description is made from these and `examples`."""
 
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from gramlet.limits import MAX_REQUEST_TEXTS
 
-Answer = TypeVar("Answer")
+Each = TypeVar("Each")
 _Texts = Annotated[list[str], Field(max_length=MAX_REQUEST_TEXTS, fail_fast=True)]
 _Records = Annotated[list[dict[str, Any]], Field(max_length=MAX_REQUEST_TEXTS, fail_fast=True)]
 
@@ -59,6 +59,13 @@ class Predict(AboutTexts):
     """Leave out labels with a lower probability. Default: the model's own, which 0 turns off."""
 
 
+class Explain(AboutTexts):
+    label: str | None = None
+    """The label to explain. Default: the likeliest. A regressor takes none."""
+    top: int = Field(default=10, ge=1)
+    """Features to give each text: those that weigh most, for or against."""
+
+
 class Score(AboutTexts):
     bos: bool = True
     """Start after `<s>`."""
@@ -84,6 +91,7 @@ class OpenAiEmbed(Question):
     input: str | _Texts
     """A text, or a list of texts. Lists of token numbers mean nothing to these models."""
     encoding_format: Literal["float", "base64"] | None = None
+    """Numbers, as by default, or the base64 of little-endian float32."""
     dimensions: int | None = None
     """If given, it must be the model's."""
     user: str | None = None
@@ -97,42 +105,85 @@ class OpenAiEmbed(Question):
         return given
 
 
-class Labels(BaseModel):
+class Answer(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Labels(Answer):
     labels: list[str]
+    """Likeliest first. There are none if no label reaches the threshold."""
     probabilities: list[float]
+    """Each label's, from 0 to 1."""
 
 
-class Value(BaseModel):
+class Value(Answer):
     value: float
+    """From a regressor: the text's value, in the unit of the grades that it learnt from."""
 
 
-class Vector(BaseModel):
+class Features(Answer):
+    features: list[tuple[str, float]]
+    """Words and word pairs, each with what it adds to the label's log odds or to the value,
+    largest first. `</s>` is the end of the text."""
+    known: bool
+    """False if the model knows nothing in the text, and so its answer says nothing of it."""
+
+
+class LabelExplanation(Features):
+    label: str
+    """The label that is explained."""
+    probability: float
+    """That label's, from 0 to 1."""
+
+
+class ValueExplanation(Features, Value):
+    base: float
+    """From a regressor: the value before any feature is added."""
+
+
+class Tagged(Answer):
+    tokens: list[str]
+    """The sentence's words and punctuation."""
+    tags: list[str]
+    """A tag for each token."""
+
+
+class Vector(Answer):
     vector: list[float]
+    """All zeros if the model knows nothing in the text."""
 
 
-class TextScore(BaseModel):
+class TextScore(Answer):
     log10_prob: float
+    """The base-10 logarithm of the whole text's probability."""
     perplexity: float
+    """The lower, the more the text is like those that the model learnt from."""
     tokens: int
+    """How many were scored, with any closing `</s>`."""
     unknown: int
+    """How many of those the model does not know."""
 
 
-class Neighbours(BaseModel):
+class Neighbours(Answer):
     neighbours: list[str]
+    """Nearest first."""
     cosines: list[float]
+    """How near each is, where 1 is the nearest possible."""
     rows: list[int] | None = None
     """From a text index, or with `among`: each neighbour's place in the list, from 1."""
     ids: list[str] | None = None
     """From a text index that has ids."""
 
 
-class NextWords(BaseModel):
+class NextWords(Answer):
     words: list[str]
+    """Likeliest first. `</s>` is the end of the text."""
     probabilities: list[float]
+    """Each word's, from 0 to 1."""
 
 
-class Results(BaseModel, Generic[Answer]):
-    results: list[Answer]
+class Results(BaseModel, Generic[Each]):
+    results: list[Each]
 
 
 class OpenAiVector(BaseModel):
@@ -141,11 +192,15 @@ class OpenAiVector(BaseModel):
     embedding: list[float] | str
 
 
-class OpenAiVectors(BaseModel):
+class OpenAiVectors(Answer):
     object: Literal["list"]
+    """Always `list`."""
     model: str
+    """The model that answered."""
     data: list[OpenAiVector]
+    """Each input's `index` and `embedding`."""
     usage: dict[Literal["prompt_tokens", "total_tokens"], int]
+    """The number of words, as `prompt_tokens` and as `total_tokens`."""
 
 
 class Fault(BaseModel):

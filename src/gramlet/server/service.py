@@ -1,90 +1,50 @@
-"""The served models, and the answer to each kind of question."""
+"""The answer to each kind of question."""
 
 import base64
-from collections.abc import Callable, Iterable, Mapping
+import heapq
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, cast
-
-from fastapi import HTTPException
+from typing import Any, cast, get_type_hints
 
 from gramlet.embedding.search import unit_rows
 from gramlet.engine.arrays import Floats
 from gramlet.engine.texts import pack
 from gramlet.errors import InputError
 from gramlet.limits import MAX_ANSWER_VALUES, MAX_REQUEST_TEXTS
-from gramlet.models.base import Model
 from gramlet.models.text_index import TextIndex
 from gramlet.protocols import (
-    Capability,
     ComparesWords,
     Continues,
     Embeds,
+    Explains,
     FindsNeighbours,
     Predicts,
     PredictsValues,
     ScoresTexts,
     SearchesRows,
+    Tags,
     has,
 )
-from gramlet.server.messages import AboutTexts, Next, OpenAiEmbed, Predict, Score, Similar
-from gramlet.server.records import with_texts
+from gramlet.server.catalog import Catalog
+from gramlet.server.messages import AboutTexts, Explain, Next, OpenAiEmbed, Predict, Score, Similar
 from gramlet.server.turns import SteppedBatch
 from gramlet.text.display import well_formed
+from gramlet.text.ngrams import END_OF_LINE
 
 Json = dict[str, Any]
 
-_ROUTES: dict[type, str] = {
-    Predicts: "predict",
-    PredictsValues: "predict",
-    Embeds: "embed",
-    ScoresTexts: "score",
-    FindsNeighbours: "similar",
-    Continues: "next",
-}
-"""The route that answers for each capability. Several may share one."""
 _QUICK_ROUTES = ("predict", "embed", "score")
 _QUICK_TEXTS, _QUICK_LABELS = 64, 16  # The most texts in a quick batch, and labels for each.
 _LONE_SEARCHES = 20  # A `Search` builds its sketch once single queries prove common.
+_LONGEST_SENTENCE = 100_000  # In characters. A tagger holds all of a sentence's states at once.
 
 
 class Service:
     """Answers questions from any number of threads. Its docstrings describe the routes."""
 
-    def __init__(self, models: Mapping[str, Model[Any]], threads: int | None = None) -> None:
-        self._models, self._threads = dict(models), threads
-        self._able: dict[str, list[str]] = {route: [] for route in _ROUTES.values()}
-        for capability, route in _ROUTES.items():
-            self._able[route] += [name for name, model in models.items() if has(model, capability)]
-        self._regressors = {name for name, model in models.items() if has(model, PredictsValues)}
-        self._text_columns = {name: model.text_columns for name, model in models.items()}
-        self.most_columns = max(map(len, self._text_columns.values()), default=0)
-        for name in models:
-            if not self._routes_of(name):
-                raise InputError(f"{name} is a model that can do none of: {', '.join(self._able)}")
-
-    def _routes_of(self, name: str) -> list[str]:
-        return [route for route, names in self._able.items() if name in names]
-
-    def _name_for(self, route: str, name: str | None) -> str:
-        able = self._able[route]
-        if name in able or (name is None and len(able) == 1):
-            return name or able[0]
-        choices = (
-            f"for {route}, model is one of: {', '.join(able)}" if able else f"none has {route}"
-        )
-        if name is None:
-            raise InputError(f"name a model; {choices}" if able else f"no model here has {route}")
-        if name in self._models:
-            raise InputError(f"the model {name!r} has no {route}; {choices}")
-        if any("model" in self._text_columns[each] for each in able):
-            choices += '; for the column of that name, send the columns as "record": {...}'
-        raise HTTPException(404, f"there is no model {name[:100]!r}; {choices}")
-
-    def _model_for(self, capability: type[Capability], question: AboutTexts) -> Capability:
-        """Return the model that is asked, having made texts of any records by its columns."""
-        name = self._name_for(_ROUTES[capability], question.model)
-        with_texts(question, self._text_columns[name])
-        return cast(Capability, self._models[name])
+    def __init__(self, catalog: Catalog, threads: int | None = None) -> None:
+        self._catalog, self._threads = catalog, threads
+        self._name_for, self._model_for = catalog.name_for, catalog.model_for
 
     def is_quick(self, route: str, question: Any) -> bool:
         """Return whether a short question takes less time to answer than to hand to a thread."""
@@ -94,33 +54,15 @@ class Service:
             k = getattr(question, "k", None) or 1
             if len(batch) > _QUICK_TEXTS or not 0 < k <= _QUICK_LABELS:
                 return False
-        return self._models[self._name_for(route, question.model)]._is_quick
-
-    def models(self) -> Json:
-        """List the models, with the routes that each can answer and the columns that it takes."""
-        return {"object": "list", "data": list(map(self.model, self._models))}
-
-    def model(self, name: str) -> Json:
-        """Describe one model."""
-        if name not in self._models:
-            choices = ", ".join(self._models)
-            raise HTTPException(404, f"there is no model {name[:100]!r}, only: {choices}")
-        fixed = {"object": "model", "created": 0, "owned_by": "gramlet"}  # OpenAI's clients ask.
-        return {
-            "id": name,
-            "summary": self._models[name].summary(),
-            "routes": self._routes_of(name),
-            "text_columns": list(map(well_formed, self._text_columns[name])),
-            **({"predicts": "value"} if name in self._regressors else {}),
-            **fixed,
-        }
+        return self._catalog.by_name[self._name_for(route, question.model)]._is_quick
 
     def predict(self, question: Predict) -> Json | SteppedBatch:
         """Give each text's likeliest labels, or none if none reaches the threshold.
 
         A regressor gives each text's value.
         """
-        if self._regressors and self._name_for("predict", question.model) in self._regressors:
+        regressors = self._catalog.regressors
+        if regressors and self._name_for("predict", question.model) in regressors:
             return self._values(question)
         model, k = self._model_for(Predicts, question), question.k
         if question.text is not None:
@@ -151,6 +93,38 @@ class Service:
 
         return _for_each(question, answer)
 
+    def explain(self, question: Explain) -> Json | SteppedBatch:
+        """Give the words and word pairs that weigh most for each text's label, or its value."""
+        model = self._model_for(Explains, question)
+        gives_values = self._name_for("explain", question.model) in self._catalog.regressors
+        if gives_values and question.label is not None:
+            raise InputError("label is for classifiers, and this model gives a value")
+        _check_size(len(question.batch()), question.top)
+
+        def explained(text: str) -> Json:
+            found: Any = model.explain(text, *[question.label] * (question.label is not None))
+            if gives_values:
+                answer = {"value": found.value, "base": found.base}
+            else:
+                answer = {"label": well_formed(found.label), "probability": found.probability}
+            return answer | _heaviest(found.features, question.top)
+
+        return _for_each(question, lambda texts: list(map(explained, texts)))
+
+    def tag(self, question: AboutTexts) -> Json | SteppedBatch:
+        """Split each sentence into words, and give each word's tag."""
+        model = self._model_for(Tags, question)
+        if max(map(len, question.batch()), default=0) > _LONGEST_SENTENCE:
+            raise InputError(
+                f"a sentence has at most {_LONGEST_SENTENCE:,} characters; send several as texts"
+            )
+
+        def answer(texts: list[str]) -> list[Json]:
+            tagged = model.tag_batch(texts, threads=self._threads)
+            return [_columns(pairs, "tokens", "tags") for pairs in tagged]
+
+        return _for_each(question, answer)
+
     def embed(self, question: AboutTexts) -> Json | SteppedBatch:
         """Give each text's vector, which is not normalised."""
         model = self._model_for(Embeds, question)
@@ -164,7 +138,7 @@ class Service:
     def embeddings(self, question: OpenAiEmbed) -> SteppedBatch:
         """Give vectors of unit length, as OpenAI's API does. `usage` counts words."""
         name = self._name_for("embed", question.model)
-        model, words = cast(Embeds, self._models[name]), 0
+        model, words = cast(Embeds, self._catalog.by_name[name]), 0
         if question.dimensions not in (None, model.dim):
             raise InputError(f"{name} has {model.dim} dimensions, not {question.dimensions}")
         inputs = [question.input] if isinstance(question.input, str) else question.input
@@ -236,13 +210,13 @@ class Service:
 
         For large word vectors, the tables behind a search take seconds to build.
         """
-        kinds = {"predict": Predict, "score": Score, "similar": Similar, "next": Next}
-        for route, names in self._able.items():
-            kind, answer = kinds.get(route, AboutTexts), getattr(self, route)
+        for route, names in self._catalog.able.items():
+            answer = getattr(self, route)
+            kind = get_type_hints(answer)["question"]
             for name in names:
                 with suppress(InputError):  # The word may be unknown to the model.
                     answer(kind(model=name, text="a"))
-        for name in self._able["similar"]:
+        for name in self._catalog.able["similar"]:
             for _ in range(_LONE_SEARCHES):
                 self.similar(Similar(model=name, text=""))
 
@@ -263,7 +237,18 @@ def _check_words(texts: list[str], k: int) -> None:
     _check_size(len(queries), k + max(map(len, queries), default=0))
 
 
-def _columns(pairs: Iterable[tuple[str, float]], names: str, values: str = "probabilities") -> Json:
+def _heaviest(features: list[tuple[str, float]], top: int) -> Json:
+    """Return an explanation's `top` features, in their order, and whether any word counted."""
+    kept = set(heapq.nlargest(top, features, key=lambda feature: abs(feature[1])))
+    # A word pair can have a weight though neither word is known, where its hash collides.
+    words = (weight for name, weight in features if name != END_OF_LINE and " " not in name)
+    return {
+        "features": [(well_formed(each[0]), each[1]) for each in features if each in kept],
+        "known": any(words),
+    }
+
+
+def _columns(pairs: Iterable[tuple[str, Any]], names: str, values: str = "probabilities") -> Json:
     answer: Json = {names: [], values: []}
     for name, value in pairs:
         answer[names].append(well_formed(name))
