@@ -9,8 +9,9 @@ from statistics import mean, median
 import numpy as np
 
 from benchmarks.data import SCRATCH, TEN_SETS, classification, contents, unlabelled
-from benchmarks.measure import run, table, target
+from benchmarks.measure import run
 from benchmarks.peers import PROGRAMS, peer
+from benchmarks.results import table, target
 from benchmarks.speed.distillation import student
 from gramlet import Classifier, StaticEmbedding
 
