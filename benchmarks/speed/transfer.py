@@ -71,7 +71,9 @@ def calls(rounds: int) -> None:
         for path, pretrained in zip(paths, (None, student()), strict=True):
             Classifier.train(_draw(name, 20, 0), pretrained=pretrained).save(path)
         texts = unlabelled(classification(name).test)
-        times = [[run([*timer, path, texts]).json()[0] for path in paths] for _ in range(rounds)]
+        times = [
+            [run([*timer, path, texts]).json()["call"] for path in paths] for _ in range(rounds)
+        ]
         plain, ours = map(median, zip(*times, strict=True))
         measured = f"{ours:.1f} µs and {plain:.1f} µs"
         target(
