@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from gramlet.engine.arrays import AnyArray
+from gramlet.engine.arrays import AnyArray, Number
 from gramlet.engine.kernels import inline, instruction
 
 LANES = 16
@@ -163,22 +163,28 @@ _LOG_FIT = tuple(map(np.float32, (0.0415556, -0.157855, 0.3065784, -0.497037, 0.
 
 
 @inline
+def _horner(series: Vector, x: Vector, first: Number, second: Number) -> Vector:
+    """Take two steps of Horner's rule. A loop over the coefficients would become a jump table."""
+    return multiply_add(multiply_add(series, x, splat(first)), x, splat(second))
+
+
+@inline
 def exp(x: Vector) -> Vector:
     """Return e**x for x below 88, to a few parts in a million. Below -87 it stays at e**-87."""
     x = maximum(splat(-87), x)
     # Adding the rounder leaves round(x / ln 2) + 127 in the low bits: a float's exponent field.
     rounded = multiply_add(x, splat(1.4426950408889634), splat(_ROUNDER))
     rest = multiply_add(subtract(rounded, splat(_ROUNDER)), splat(-0.6931471805599453), x)
-    series = splat(0)
-    for coefficient in _TAYLOR:
-        series = multiply_add(series, rest, splat(coefficient))
+    series = _horner(splat(_TAYLOR[0]), rest, _TAYLOR[1], _TAYLOR[2])
+    series = _horner(series, rest, _TAYLOR[3], _TAYLOR[4])
+    series = _horner(series, rest, _TAYLOR[5], _TAYLOR[6])
     return multiply(series, _into_exponent(rounded))
 
 
 @inline
 def log(x: Vector) -> Vector:
     """Return ln x for x from 1 up, to about one part in ten thousand: enough to report a loss."""
-    rest, series = subtract(_mantissa(x), splat(1)), splat(0)
-    for coefficient in _LOG_FIT:
-        series = multiply_add(series, rest, splat(coefficient))
+    rest = subtract(_mantissa(x), splat(1))
+    series = _horner(splat(_LOG_FIT[0]), rest, _LOG_FIT[1], _LOG_FIT[2])
+    series = _horner(series, rest, _LOG_FIT[3], _LOG_FIT[4])
     return multiply_add(_exponent(x), splat(0.6931471805599453), multiply(series, rest))
