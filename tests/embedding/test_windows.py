@@ -7,17 +7,10 @@ from gramlet.embedding.binary_loss import target_sampler
 from gramlet.embedding.features import Features
 from gramlet.embedding.huffman import huffman_tree, path_signs
 from gramlet.embedding.tables import padded_copy
+from gramlet.embedding.window_loop import new_workspace, train_passages
 from gramlet.embedding.window_settings import WindowConfig
 from gramlet.embedding.window_training import new_state, word_sampler
-from gramlet.embedding.windows import (
-    CONCATENATED,
-    MEAN,
-    SEPARATE,
-    SUM,
-    TokenStream,
-    new_workspace,
-    train_passages,
-)
+from gramlet.embedding.windows import CONCATENATED, MEAN, SEPARATE, SUM, TokenStream
 from gramlet.engine.arrays import aligned_zeros
 from gramlet.engine.texts import pack
 from gramlet.text.tokenizer import Tokenizer

@@ -186,7 +186,7 @@ def decide(
     `outputs`, and `input_rate` is above zero.
     """
     width, errors, losses = outputs.shape[1], decisions.errors, splat(0)
-    ratio = splat(output_rate / input_rate)
+    ratio = output_rate / input_rate
     for group in range(start, stop, LANES):
         rows = decisions.rows[group:]
         a, b, c = rows[0] * width, rows[1] * width, rows[2] * width
@@ -211,24 +211,27 @@ def decide(
             store(errors, at, steps)
             losses = add(losses, lost)
 
+        # The outputs' steps and the inputs' are two loops, since each fills AVX2's registers.
         for column in range(0, width, LANES):
-            oa, ob = load(outputs, a + column), load(outputs, b + column)
-            oc, od = load(outputs, c + column), load(outputs, d + column)
-            oe, of = load(outputs, e + column), load(outputs, f + column)
             sa = sb = sc = sd = se = sf = splat(0)
+            for place in range(len(inputs) if output_rate else 0):
+                x = load(source, inputs[place] * width + column)
+                ea, eb, ec, ed, ee, ef = six_splats(errors, _HALF * place)
+                sa, sb = multiply_add(ea, x, sa), multiply_add(eb, x, sb)
+                sc, sd = multiply_add(ec, x, sc), multiply_add(ed, x, sd)
+                se, sf = multiply_add(ee, x, se), multiply_add(ef, x, sf)
+            oa = _step(outputs, a + column, ratio, sa)
+            ob = _step(outputs, b + column, ratio, sb)
+            oc = _step(outputs, c + column, ratio, sc)
+            od = _step(outputs, d + column, ratio, sd)
+            oe = _step(outputs, e + column, ratio, se)
+            of = _step(outputs, f + column, ratio, sf)
             for place in range(len(inputs)):
-                at, error = inputs[place] * width + column, errors[np.uint64(_HALF * place) :]
-                x, moved = multiply(load(source, at), ratio), load(sink, at)
-                moved, sa = _exchange(error[0], x, oa, moved, sa)
-                moved, sb = _exchange(error[1], x, ob, moved, sb)
-                moved, sc = _exchange(error[2], x, oc, moved, sc)
-                moved, sd = _exchange(error[3], x, od, moved, sd)
-                moved, se = _exchange(error[4], x, oe, moved, se)
-                moved, sf = _exchange(error[5], x, of, moved, sf)
-                store(sink, at, moved)
-            if output_rate:  # Loaded again, since a row may be in the group twice.
-                for row, change in (a, sa), (b, sb), (c, sc), (d, sd), (e, se), (f, sf):
-                    store(outputs, row + column, add(load(outputs, row + column), change))
+                at = inputs[place] * width + column
+                ea, eb, ec, ed, ee, ef = six_splats(errors, _HALF * place)
+                moved = multiply_add(eb, ob, multiply_add(ea, oa, load(sink, at)))
+                moved = multiply_add(ed, od, multiply_add(ec, oc, moved))
+                store(sink, at, multiply_add(ef, of, multiply_add(ee, oe, moved)))
     return total(losses)
 
 
@@ -247,7 +250,23 @@ def errors_and_losses(scores: Vector, signs: Vector, rate: Number) -> tuple[Vect
 
 
 @inline
-def _exchange(
-    error: Number, x: Vector, output: Vector, moved: Vector, change: Vector
-) -> tuple[Vector, Vector]:
-    return multiply_add(splat(error), output, moved), multiply_add(splat(error), x, change)
+def six_splats(values: Floats, at: Number) -> tuple[Vector, ...]:
+    """Return a vector of each of the six values from `at`."""
+    first = np.uint64(at)
+    return (
+        splat(values[first]),
+        splat(values[first + np.uint64(1)]),
+        splat(values[first + np.uint64(2)]),
+        splat(values[first + np.uint64(3)]),
+        splat(values[first + np.uint64(4)]),
+        splat(values[first + np.uint64(5)]),
+    )
+
+
+@inline
+def _step(outputs: Floats, at: Number, rate: Number, change: Vector) -> Vector:
+    """Add `rate * change` to the vector at `at`, and return what it was."""
+    before = load(outputs, at)
+    if rate:  # The outputs may be read-only otherwise.
+        store(outputs, at, multiply_add(splat(rate), change, before))
+    return before

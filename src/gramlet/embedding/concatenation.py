@@ -40,16 +40,19 @@ def decide_joined(
     errors = decisions.offsets  # A group's errors take the place of its offsets.
     for group in range(start, stop, LANES):
         rows = decisions.rows[group:]
+        a, b, c = rows[0] * stride, rows[1] * stride, rows[2] * stride
+        d, e, f = rows[3] * stride, rows[4] * stride, rows[5] * stride
         sa = sb = sc = sd = se = sf = splat(0)
         for place in range(len(inputs)):
-            for column in range(0, width * (inputs[place] >= 0), LANES):
-                x, at = load(vectors, inputs[place] * width + column), place * width + column
-                sa = multiply_add(x, load(outputs, rows[0] * stride + at), sa)
-                sb = multiply_add(x, load(outputs, rows[1] * stride + at), sb)
-                sc = multiply_add(x, load(outputs, rows[2] * stride + at), sc)
-                sd = multiply_add(x, load(outputs, rows[3] * stride + at), sd)
-                se = multiply_add(x, load(outputs, rows[4] * stride + at), se)
-                sf = multiply_add(x, load(outputs, rows[5] * stride + at), sf)
+            vector = inputs[place] * width
+            for column in range(0, width * (vector >= 0), LANES):
+                x, at = load(vectors, vector + column), place * width + column
+                sa = multiply_add(x, load(outputs, a + at), sa)
+                sb = multiply_add(x, load(outputs, b + at), sb)
+                sc = multiply_add(x, load(outputs, c + at), sc)
+                sd = multiply_add(x, load(outputs, d + at), sd)
+                se = multiply_add(x, load(outputs, e + at), se)
+                sf = multiply_add(x, load(outputs, f + at), sf)
         scores = add(totals(sa, sb, sc, sd, se, sf), load(decisions.offsets, group))
         signs = load_first(decisions.signs, group, LANES // 2)
         steps, lost = errors_and_losses(scores, signs, rate)
@@ -57,18 +60,19 @@ def decide_joined(
         losses = add(losses, lost)
 
     for group in range(start, stop, LANES):
-        r, e = decisions.rows[group:], errors[group:]
-        pairs = (r[0], e[0]), (r[1], e[1]), (r[2], e[2]), (r[3], e[3]), (r[4], e[4]), (r[5], e[5])
+        r, g = decisions.rows[group:], errors[group:]
+        pairs = (r[0], g[0]), (r[1], g[1]), (r[2], g[2]), (r[3], g[3]), (r[4], g[4]), (r[5], g[5])
         for place in range(len(inputs) if shared_rate else 1):
             multiplier = splat(np.float32(1) if place else first_multiplier)
-            for column in range(0, width * (inputs[place] >= 0), LANES):
-                x, moved = load(vectors, inputs[place] * width + column), splat(0)
+            vector = inputs[place] * width
+            for column in range(0, width * (vector >= 0), LANES):
+                x, moved = load(vectors, vector + column), splat(0)
                 for row, error in pairs:
                     at = row * stride + place * width + column
                     output = load(outputs, at)
                     moved = multiply_add(splat(error), output, moved)
                     if shared_rate:
                         store(outputs, at, multiply_add(splat(error), x, output))
-                at = inputs[place] * width + column
+                at = vector + column
                 store(sink, at, multiply_add(multiplier, moved, load(sink, at)))
     return total(losses)

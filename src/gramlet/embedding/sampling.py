@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from gramlet.engine.arrays import Hashes, Hashes2d, Ints, Number, Words64
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.random import random_bits
+from gramlet.engine.simd import prefetch
 
 
 def alias_table(weights: NDArray[np.floating]) -> Hashes:
@@ -35,6 +36,20 @@ def _pair_up(shares: NDArray[np.float64], rising: Ints, table: Hashes2d) -> None
 @inline
 def draw(table: Hashes, state: Words64) -> Number:
     bits = random_bits(state)
-    slot = (bits >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)
+    slot = _slot(table, bits)
     other = np.int64(table[slot, 1])  # Chosen by arithmetic: a branch would be mispredicted.
     return other + (np.int64(slot) - other & -np.int64(np.uint32(bits) < table[slot, 0]))
+
+
+@inline
+def prefetch_draws(table: Hashes, state: Words64, count: Number) -> None:
+    """Start to fetch the entries that the next `count` random numbers would draw."""
+    now = state[0]
+    for _ in range(count):
+        prefetch(table, 2 * np.int64(_slot(table, random_bits(state))))
+    state[0] = now
+
+
+@inline
+def _slot(table: Hashes, bits: Number) -> Number:
+    return (bits >> np.uint64(32)) * np.uint64(len(table)) >> np.uint64(32)

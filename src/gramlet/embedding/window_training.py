@@ -1,4 +1,4 @@
-"""Running the loop in `windows`: its inputs, the epochs, the learning rate and the threads."""
+"""Running the loop in `window_loop`: its inputs, the epochs, the learning rate and the threads."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +11,7 @@ from gramlet.cluster_steps import Advance, ClusterSteps, Rate
 from gramlet.embedding.binary_loss import TargetSampler, target_sampler
 from gramlet.embedding.features import Entries, Features, spell_out
 from gramlet.embedding.huffman import NO_TREE, huffman_tree
+from gramlet.embedding.window_loop import new_workspace, train_passages
 from gramlet.embedding.window_settings import USUAL_RATE, WindowConfig
 from gramlet.embedding.windows import (
     CONCATENATED,
@@ -20,8 +21,6 @@ from gramlet.embedding.windows import (
     PASSAGE_TOKENS,
     TokenStream,
     WindowState,
-    new_workspace,
-    train_passages,
 )
 from gramlet.engine.arrays import (
     Floats,

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from gramlet.embedding import window_training as training
-from gramlet.embedding import windows
 from gramlet.embedding.features import Features
+from gramlet.embedding.window_loop import WindowWorkspace, infer_documents, new_workspace
 from gramlet.embedding.windows import CONCATENATED, MEAN, SEPARATE, SUM, WindowState
 from gramlet.engine.arrays import Floats, Ids, Ints, aligned_zeros, ragged_spans
 from gramlet.engine.runner import Runner
@@ -34,9 +34,9 @@ def window_state(
     return training.new_state(features, (*part, documents), sampler, window, POOLING[method])
 
 
-def _new_workspaces(states: list[WindowState], _: int) -> list[windows.WindowWorkspace]:
+def _new_workspaces(states: list[WindowState], _: int) -> list[WindowWorkspace]:
     """They suit a text of any size, since that is cut into passages."""
-    return [windows.new_workspace(state, None) for state in states]
+    return [new_workspace(state, None) for state in states]
 
 
 class Inferrer:
@@ -82,6 +82,6 @@ class Inferrer:
         for state, workspace in zip(self._states, self._runner.workspace, strict=True):
             documents = np.zeros((count, padded(dim)), np.float32)
             fitted = state._replace(documents=documents)
-            windows.infer_documents(fitted, workspace, stream, firsts, epochs, rate, fall)
+            infer_documents(fitted, workspace, stream, firsts, epochs, rate, fall)
             parts.append(documents[:, :dim])
         return np.concatenate(parts, axis=1)
