@@ -32,7 +32,7 @@ CAPABILITIES = {
     "document vectors": "Embeds FindsNeighbours ComparesDocuments",
     "paraphrase": "Embeds Compresses",
     "neural paraphrase": "Embeds Compresses",
-    "static embedding": "Embeds Compresses",
+    "static embedding": "Embeds EmbedsPieces Compresses",
     "ngram": f"{LANGUAGE} Compresses",
     "neural language model": f"{LANGUAGE} {WORDS}",
     "mixture": LANGUAGE,
@@ -169,7 +169,6 @@ def test_it_answers_exactly_its_commands_and_refuses_the_rest_in_a_line(
     model, path, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gramlet.evaluate.report.neighbourhoods._places", lambda _: [])  # Slow.
     shutil.copy(path, "m")
     write_lines(Path("text.txt"), *examples(12))
     for name, text in INPUTS.items():

@@ -156,6 +156,14 @@ class Embeds(Protocol):
 
 
 @runtime_checkable
+class EmbedsPieces(Embeds, Protocol):
+    """Builds a vector for any word from pieces, and has one of its own only for some words."""
+
+    def _whole_words(self, among: list[str] | None = None) -> list[str]:
+        """Return the words that are a single piece: all of them, or those `among` some."""
+
+
+@runtime_checkable
 class FindsNeighbours(Protocol):
     """Searches what the model itself holds: its words, documents, entities or texts."""
 
@@ -333,6 +341,7 @@ CAPABILITIES: dict[type, str] = {
     Explains: "explain its answers",
     Tags: "tag words",
     Embeds: "embed texts",
+    EmbedsPieces: "split words into pieces",
     FindsNeighbours: "find neighbours without --among FILE",
     SearchesRows: "search the rows of a list",
     ComparesDocuments: "find a document by its id",

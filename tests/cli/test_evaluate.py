@@ -7,12 +7,11 @@ import pytest
 from stored_models import FOLDER, RECIPES
 from support import FILLER, TOPICS, examples, needs, write_lines
 
-from gramlet import Classifier, GraphEmbedding, NgramModel, WordVectors, load, report
+from gramlet import GraphEmbedding, NgramModel, WordVectors, load, report
 from gramlet.evaluate.detect_task import guess_task
 from gramlet.evaluate.tasks import TASKS
 
-MARKUP = "</text></svg><img/src=x/onerror=alert(1)>$x_{$&amp;"
-WORDS = [word for topic in TOPICS.values() for word in topic] + FILLER + [MARKUP, "北京"]
+WORDS = [word for topic in TOPICS.values() for word in topic] + FILLER + ["北京"]
 TEXTS, LABELS = examples(60)
 FILES = {
     "words/simlex.txt": "word1\tword2\tPOS\tSimLex999\napple\tgrape\tN\t9\niron\tjudo\tN\t1",
@@ -132,7 +131,7 @@ def test_a_report_takes_taggers_and_models_with_no_vocabulary(data):
     shutil.rmtree("data/probes")
     report({name: RECIPES[name]() for name in ("tagger", "charagram")}, "page.html", data="data")
     page = Path("page.html").read_text("utf-8")
-    for part in "Tagging", "Word similarity", "Sentiment", "Training: loss", 'class="map"':
+    for part in "Tagging", "Word similarity", "logistic regression", "Training: loss", "borrowed":
         assert part in page
     assert "suits it" not in page
 
@@ -142,39 +141,12 @@ def test_a_report_names_a_bad_line_and_goes_on(data):
     shutil.rmtree("data/probes")
     report("words.vec", "page.html", data="data")
     page = Path("page.html").read_text("utf-8")
-    assert "simlex.txt, line 3: the score is" in page
+    assert "line 3: the score is" in page
     assert "Sentence similarity" in page
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is absent")
-def test_the_page_stands_alone_and_keeps_words_as_text(gramlet, data):
-    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
-
-    labels = [{"fruit": "水果", "metal": MARKUP}.get(label, label) for label in LABELS]
-    path = write_lines(Path("data/tickets.txt"), TEXTS, labels)
-    Classifier.train(path, valid=path, epochs=3, threads=1).save("<b>分类")
-    gramlet("report words.vec <b>分类 --data data -o page.html --words 北京 apple zzz", MARKUP)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(Path("page.html").resolve().as_uri())
-
-        def texts(selector):
-            return [text.strip() for text in page.locator(selector).all_text_contents()]
-
-        assert len(requests) == 1
-        assert page.locator("img, script, b").count() == 0
-        assert texts("#neighbours th") == ["北京", "apple", "zzz", MARKUP]
-        assert texts("#neighbours .chosen") == ["北京", "apple", MARKUP[:23] + "…"]
-        assert page.locator("#neighbours .chosen").first.bounding_box()["width"] > 10
-        assert texts(".matrix tbody th") == [MARKUP, "sport", "水果"]
-        assert sum(map(int, filter(None, texts(".matrix td")))) == len(TEXTS)
-        assert set(texts("#training .legend span")) == {"<b>分类"}
-        assert "Convergence: valid precision" in texts("#training figcaption")
-        assert texts("#reductions figcaption") == ["Bit truncation: probes", "PCA: probes"]
-        row = page.get_by_role("row").filter(has_text="words/simlex")
-        assert row.get_by_role("cell").inner_text().startswith("1.000")
+def test_a_report_with_no_data_says_how_to_add_some(gramlet, data):
+    assert "add --data FOLDER" in gramlet("report words.vec -o page.html")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gramlet
+from gramlet.evaluate.link_prediction import rank_triples
 
 
 class Table:
@@ -33,6 +34,8 @@ def test_ranks_are_those_counted_one_triple_at_a_time():
     expected = [(each.mean(), (1 / each).mean(), (each <= 10).mean()) for each in np.array(ranks).T]
     result = gramlet.link_prediction(Table(scores), tests, known=known)
     assert np.array(astuple(result)) == pytest.approx(np.array(expected))
+    by_triple = rank_triples(Table(scores), tests, {"known": known})
+    assert by_triple.reshape(-1, 2).tolist() == ranks
 
 
 def test_a_model_that_scores_all_alike_ranks_in_the_middle():

@@ -20,4 +20,5 @@ def report(
         output: The page to write.
     """
     gramlet.report(models, output, **settings)
-    write(f"saved {shown(output)}\n")
+    hint = "" if settings.get("data") else "; to compare the models on tests, add --data FOLDER"
+    write(f"saved {shown(output)}{hint}\n")

@@ -6,7 +6,7 @@ vocabulary are found by BLAS, a block at a time, and each question combines thre
 
 from dataclasses import dataclass
 from itertools import compress
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -32,7 +32,7 @@ from gramlet.evaluate.matching import Lookup, matcher
 from gramlet.evaluate.results import Interval, NothingToScoreError, accuracy_of
 from gramlet.evaluate.settings import AnalogySettings, LookupSettings
 from gramlet.paths import FilePath, path_name
-from gramlet.protocols import Embeds, HasVocabulary
+from gramlet.protocols import Embeds, EmbedsPieces, HasVocabulary, has
 from gramlet.settings import only, takes_settings
 
 _BLOCK = 512
@@ -58,14 +58,24 @@ class Analogies(AnalogyFigures):
     sections: dict[str, AnalogyFigures]
 
 
+class Answered(NamedTuple):
+    names: list[str]
+    sections: list[int]
+    """Each question's place in `names`."""
+    covered: Flags
+    right: Flags
+    """A row for each question: by 3CosAdd, and by 3CosMul."""
+    candidates: int
+
+
 @takes_settings
 def analogies(
     model: HasVocabulary | Embeds, source: FilePath, **settings: Unpack[AnalogySettings]
 ) -> Analogies:
     """Return the share of analogies that a model answers rightly, overall and by section.
 
-    Answers are chosen among `max_words`. A model with no vocabulary chooses among the file's own
-    words, which is far easier.
+    Answers are chosen among `max_words`. A static embedding chooses among the words that are one
+    piece, and any other model with no vocabulary among the file's own words, which is far easier.
 
     Args:
         source: A file of `a b c d` lines, for "a is to b as c is to d", under `: section` lines.
@@ -78,24 +88,7 @@ def analogies(
         >>> gramlet.analogies(vectors, "questions.txt").accuracy
         1.0
     """
-    lookup = Lookup(model, only(LookupSettings, settings))
-    names, sections, questions = read_questions(source, settings.get("encoding", "utf-8"))
-    if words := lookup.words:
-        find, vectors = lookup.find, lookup.matrix()
-    else:
-        words = list(dict.fromkeys(word for each in questions for word in each))
-        vectors, known = lookup.vectors(words)
-        words, vectors = list(compress(words, known)), vectors[known]
-        find = matcher(words).find
-    numbers = np.array([list(map(find, each)) for each in questions], np.int32).reshape(-1, 4)
-    covered = numbers.min(axis=1) >= 0
-    if not covered.any():
-        raise NothingToScoreError(
-            f"{path_name(source)}: none of its {len(questions):,} questions has four known words"
-        )
-    spellings = np.array(list(map(find, words)), np.int32)
-    right = np.zeros((len(questions), 2), bool)
-    right[covered] = best_answers(vectors, spellings, numbers[covered]) == numbers[covered, 3:]
+    names, sections, covered, right, candidates = answer_questions(model, source, settings)
 
     def figures(chosen: Flags) -> AnalogyFigures:
         by_add, by_multiply = right[chosen & covered].T
@@ -108,7 +101,32 @@ def analogies(
 
     section_of = np.array(sections)
     by_section = {name: figures(section_of == number) for number, name in enumerate(names)}
-    return Analogies(**vars(figures(section_of >= 0)), candidates=len(words), sections=by_section)
+    return Analogies(**vars(figures(section_of >= 0)), candidates=candidates, sections=by_section)
+
+
+def answer_questions(
+    model: HasVocabulary | Embeds, source: FilePath, settings: AnalogySettings
+) -> Answered:
+    lookup = Lookup(model, only(LookupSettings, settings))
+    names, sections, questions = read_questions(source, settings.get("encoding", "utf-8"))
+    if words := lookup.words:
+        find, vectors = lookup.find, lookup.matrix()
+    else:
+        asked = dict.fromkeys(word for each in questions for word in each)
+        words = model._whole_words() if has(model, EmbedsPieces) else list(asked)
+        vectors, known = lookup.vectors(words)
+        words, vectors = list(compress(words, known)), vectors[known]
+        find = matcher(words).find
+    numbers = np.array([list(map(find, each)) for each in questions], np.int32).reshape(-1, 4)
+    covered = numbers.min(axis=1) >= 0
+    if not covered.any():
+        raise NothingToScoreError(
+            f"{path_name(source)}: none of its {len(questions):,} questions has four known words"
+        )
+    spellings = np.array(list(map(find, words)), np.int32)
+    right = np.zeros((len(questions), 2), bool)
+    right[covered] = best_answers(vectors, spellings, numbers[covered]) == numbers[covered, 3:]
+    return Answered(names, sections, covered, right, len(words))
 
 
 def read_questions(path: FilePath, encoding: str) -> tuple[list[str], list[int], list[list[str]]]:

@@ -7,7 +7,7 @@ from typing import TypeGuard, Unpack
 import numpy as np
 
 from gramlet.embedding.search import unit_rows
-from gramlet.engine.arrays import Doubles, Floats, Ids, Ints, ragged_take
+from gramlet.engine.arrays import Doubles, Flags, Floats, Ids, Ints, ragged_take
 from gramlet.engine.texts import pack
 from gramlet.errors import refuse
 from gramlet.evaluate.datasets.completion import GapQuestion, read_questions
@@ -70,34 +70,43 @@ def sentence_completion(
     if not any(map(_has_vectors, (model, other))):
         refuse(matching, "a language model")
     questions = read_questions(source, settings.get("answers"), encoding)
-    sizes = np.array([len(question.choices) for question in questions])
-    offered = np.arange(sizes.max()) < sizes[:, None]
     right = np.array([question.answer for question in questions])
-
-    def scored_by(scorer: object) -> dict[str, Doubles]:
-        """Return a row for each question, with NaN for unknown choices and -inf past the last."""
-        tables = {}
-        for method, scores in _methods(scorer, questions, matching).items():
-            if np.isnan(scores).all():
-                raise NothingToScoreError(
-                    f"{path_name(source)}: the model knows none of its choices"
-                )
-            tables[method] = np.full(offered.shape, -np.inf)
-            tables[method][offered] = scores
-        return tables
 
     def figures(credits: Doubles, *tables: Doubles) -> CompletionFigures:
         covered = ~np.isnan(tables).any(axis=(0, 2))
         return CompletionFigures(*accuracy_of(credits), len(credits), float(covered.mean()))
 
-    tables = scored_by(model)
+    tables = _score_tables(model, questions, matching, source)
     methods = {name: figures(_credits(table, right), table) for name, table in tables.items()}
     if other is not None:
-        pair = _strongest(tables), _strongest(scored_by(other))
+        theirs = _score_tables(other, questions, matching, source)
+        pair = tables[_strongest(tables)], theirs[_strongest(theirs)]
         credits, weight = _mixed(*pair, right, weight)
         methods = {"mix": figures(credits, *pair), **methods}
     method, first = next(iter(methods.items()))
     return Completion(**vars(first), method=method, weight=weight, methods=methods)
+
+
+def fill_gaps(model: object, source: FilePath, encoding: str) -> tuple[str, Doubles, Flags]:
+    """Return a model's strongest method, each question's credit by it, and which are covered."""
+    questions = read_questions(source, None, encoding)
+    tables = _score_tables(model, questions, {}, source)
+    method, right = _strongest(tables), np.array([question.answer for question in questions])
+    return method, _credits(tables[method], right), ~np.isnan(tables[method]).any(axis=1)
+
+
+def _score_tables(
+    model: object, questions: list[GapQuestion], matching: LookupSettings, source: FilePath
+) -> dict[str, Doubles]:
+    """Return each method's row for each question: NaN for unknown choices, -inf past the last."""
+    sizes = np.array([len(question.choices) for question in questions])
+    offered, tables = np.arange(sizes.max()) < sizes[:, None], {}
+    for method, scores in _methods(model, questions, matching).items():
+        if np.isnan(scores).all():
+            raise NothingToScoreError(f"{path_name(source)}: the model knows none of its choices")
+        tables[method] = np.full(offered.shape, -np.inf)
+        tables[method][offered] = scores
+    return tables
 
 
 def _has_vectors(model: object) -> TypeGuard[HasVocabulary | Embeds]:
@@ -142,11 +151,9 @@ def _sums(rows: Floats, ids: Ids, offsets: Ints) -> Doubles:
     return np.array([rows[part].sum(axis=0) for part in np.split(ids, offsets[1:-1])], np.float64)
 
 
-def _strongest(tables: dict[str, Doubles]) -> Doubles:
-    """Return the scores that Mikolov et al. (2013) mix: a model's own predictions, if any."""
-    return next(
-        tables[name] for name in ("language-model", "skipgram", "similarity") if name in tables
-    )
+def _strongest(tables: dict[str, Doubles]) -> str:
+    """Return the method that Mikolov et al. (2013) mix: a model's own predictions, if any."""
+    return next(name for name in ("language-model", "skipgram", "similarity") if name in tables)
 
 
 def _credits(scores: Doubles, right: Ints) -> Doubles:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from gramlet.errors import InputError, warn
+from gramlet.evaluate.analogies import read_questions
 from gramlet.evaluate.datasets.completion import MACHINE_LINE, is_header
 from gramlet.evaluate.datasets.files import lines_of, without_comments
 from gramlet.evaluate.datasets.pairs import read_rated_pairs
@@ -16,8 +17,9 @@ from gramlet.evaluate.tasks import TASKS
 from gramlet.evaluate.word_similarity import evenly_spaced
 from gramlet.protocols import cannot
 from gramlet.settings import only
+from gramlet.sources.read import read_batches
 from gramlet.sources.records import named_columns
-from gramlet.sources.settings import PairSettings
+from gramlet.sources.settings import InputConfig, PairSettings
 
 _TOP = 50
 _SENTENCE = re.compile(r"\s|[\u3040-\u9fff]{6}|[，。？！]")
@@ -94,6 +96,25 @@ def _likely_task(top: list[str]) -> str:
     if MACHINE_LINE.match(first) or _has_choices(top):
         return "completion"
     return "odd-one-out" if is_cluster(top) else "similarity"
+
+
+def fault_in(file: Path, encoding: str) -> tuple[str, str] | None:
+    """Return the layout that a file comes nearest to and why it fails as that, if it does."""
+    top = [line for line in top_of(file, encoding) if line]
+    task = _likely_task(top[1:] or top)  # The first line may be the one at fault.
+    try:
+        if task == "analogy":
+            layout = "analogies"
+            read_questions(file, encoding)
+        elif any(map(is_labelled, top[:2])):
+            layout = "labelled texts"
+            next(read_batches(file, InputConfig(encoding=encoding), labelled=True), None)
+        else:
+            layout, settings = "rated pairs", PairSettings(encoding=encoding)
+            read_rated_pairs(file, settings, through=lambda rows: evenly_spaced(islice(rows, _TOP)))
+    except InputError as error:
+        return layout, str(error)
+    return None
 
 
 def _task_of_pairs(file: Path, settings: PairSettings, count: int) -> str | None:

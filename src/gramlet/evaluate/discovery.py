@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gramlet.errors import InputError
+from gramlet.evaluate.datasets.completion import is_answers
 from gramlet.evaluate.datasets.files import entries, part_of, stem
 from gramlet.evaluate.detect_task import (
     has_one_task,
@@ -17,6 +18,7 @@ from gramlet.evaluate.detect_task import (
     top_of,
     usual_task,
 )
+from gramlet.evaluate.sentence_similarity import gold_file
 from gramlet.evaluate.sentiment import TREE, split_in
 from gramlet.evaluate.tasks import TASKS
 from gramlet.paths import FilePath
@@ -28,6 +30,8 @@ from gramlet.sources.triples import read_triples
 _SENTIMENT = re.compile(
     r"sentiment|polarity|sst[-_]?\d?|imdb|pos(itive)?|neg(ative)?", re.IGNORECASE
 )
+CANDIDATES = ("classification", "regression", "link-prediction", "perplexity")
+"""Tasks that a layout only allows. `applies` holds the first three against a model's own names."""
 
 
 class FoundTest(NamedTuple):
@@ -42,22 +46,41 @@ def find_tests(folder: Path, encoding: str = "utf-8") -> Iterator[FoundTest]:
 
     Training files are passed over, as are dev files that have a test file beside them.
     """
+    for here, files in _walk(folder):
+        if _holds_probes(here):
+            yield from (FoundTest("probes", str(here), {}), FoundTest("reductions", str(here), {}))
+            continue
+        tops = {file: top_of(file, encoding) for file in files}
+        if tops and all(map(is_cluster, tops.values())):
+            yield FoundTest("odd-one-out", str(here), {})
+        else:
+            yield from _tests_in(here, tops, encoding)
+
+
+def possible_tests(folder: Path) -> Iterator[Path]:
+    """Yield the files that `find_tests` looks at, less those that only serve another test."""
+    for here, files in _walk(folder):
+        helping = {gold_file(file) for file in files}
+        if "test" in map(part_of, files):
+            helping |= {file for file in files if part_of(file) == "valid"}
+        if not _holds_probes(here):
+            yield from (file for file in files if file not in helping and not is_answers(file))
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Yield each folder with its files, less all that is named for training."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     for at, below, _ in os.walk(folder, followlinks=True):
         files, folders = entries(here := Path(at))
-        tops = {file: top_of(file, encoding) for file in files if part_of(file) != "train"}
-        if {"probe", "probes"} & {here.resolve().name, here.resolve().parent.name}:
-            yield from (FoundTest("probes", str(here), {}), FoundTest("reductions", str(here), {}))
-            folders = []
-        elif tops and all(map(is_cluster, tops.values())):
-            yield FoundTest("odd-one-out", str(here), {})
-        else:
-            yield from _tests_in(here, tops, encoding)
+        yield here, [file for file in files if part_of(file) != "train"]
         looping = [each for each in folders if here.resolve().is_relative_to(each.resolve())]
-        below[:] = [
-            each.name for each in folders if part_of(each) != "train" and each not in looping
-        ]
+        searched = [each for each in folders if part_of(each) != "train" and each not in looping]
+        below[:] = [] if _holds_probes(here) else [each.name for each in searched]
+
+
+def _holds_probes(folder: Path) -> bool:
+    return bool({"probe", "probes"} & {folder.resolve().name, folder.resolve().parent.name})
 
 
 def _tests_in(folder: Path, tops: dict[Path, list[str]], encoding: str) -> Iterator[FoundTest]:
@@ -69,7 +92,6 @@ def _tests_in(folder: Path, tops: dict[Path, list[str]], encoding: str) -> Itera
         if ".conllu" in file.suffixes:
             yield FoundTest("tagging", str(file), {})
             continue
-        # These three are only candidates, for `applies` to hold against a model's own names.
         if "__label__" in first or is_table(file, InputConfig()):
             yield FoundTest("classification", str(file), {})
             yield FoundTest("regression", str(file), {})

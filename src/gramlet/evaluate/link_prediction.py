@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from gramlet.engine.arrays import Doubles2d, Floats, Ids
+from gramlet.engine.arrays import Doubles, Doubles2d, Floats, Ids
 from gramlet.engine.kernels import kernel
 from gramlet.engine.progress import progress
 from gramlet.engine.threads import in_threads, spans, thread_count
@@ -60,6 +60,12 @@ def link_prediction(
         >>> gramlet.link_prediction(model, facts[:1], known=facts).filtered.hits_at_10
         1.0
     """
+    ranks = rank_triples(model, source, settings).reshape(-1, 2)
+    return LinkPrediction(*map(Ranks.of, ranks[~np.isnan(ranks[:, 0])].T))
+
+
+def rank_triples(model: RanksTriples, source: Source, settings: LinkPredictionSettings) -> Doubles:
+    """Return ranks by triple, by head or tail, and by raw or filtered. Unknown triples get NaN."""
     require(model, RanksTriples)
     reading, threads = only(TripleSettings, settings), thread_count(settings.get("threads"))
     numbers = NameNumbers(model.entities), NameNumbers(model.relations)
@@ -78,17 +84,18 @@ def link_prediction(
         if len(others) and len(true) == len(tests):
             message = "%s: no known triple has names that are all in the model"
             warn(message, triples_name(known))
-    heads = _ranks(model, tests[:, [1, 2, 0]], true[:, [1, 2, 0]], "head", threads)
-    tails = _ranks(model, tests[:, [1, 0, 2]], true[:, [1, 0, 2]], "tail", threads)
-    return LinkPrediction(*map(Ranks.of, np.concatenate([heads, tails]).T))
+    ranks = np.full((len(seen), 2, 2), np.nan)
+    ranks[seen, 0] = _ranks(model, tests[:, [1, 2, 0]], true[:, [1, 2, 0]], "head", threads)
+    ranks[seen, 1] = _ranks(model, tests[:, [1, 0, 2]], true[:, [1, 0, 2]], "tail", threads)
+    return ranks
 
 
 def _ranks(
     model: RanksTriples, tests: Ids, true: Ids, gap: Literal["head", "tail"], threads: int
 ) -> NDArray[np.float64]:
     """Return raw and filtered ranks for rows of a relation, the entity given and the answer."""
-    size = len(model.entities)
-    tests, true = tests[np.lexsort(tests.T[::-1])], distinct_rows(true)
+    size, order = len(model.entities), np.lexsort(tests.T[::-1])
+    tests, true = tests[order], distinct_rows(true)
     test_keys, true_keys = (
         rows[:, 0].astype(np.int64) * size + rows[:, 1] for rows in (tests, true)
     )
@@ -111,7 +118,7 @@ def _ranks(
             advance(len(scores))
 
         in_threads(rank, _pieces(relations, max(_SCORES_AT_ONCE // size, 4)), threads)
-    return ranks
+    return ranks[np.argsort(order)]
 
 
 def _pieces(relations: Ids, step: int) -> Iterator[slice]:

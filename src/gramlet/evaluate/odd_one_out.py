@@ -56,10 +56,7 @@ def odd_one_out(
         >>> gramlet.odd_one_out(vectors, "animals.txt").accuracy
         1.0
     """
-    lookup, encoding = Lookup(model, settings), settings.get("encoding", "utf-8")
-    if not (files := entries(source)[0] if Path(source).is_dir() else [source]):
-        raise InputError(f"{source}: there are no files in this folder; give one for each cluster")
-    places = {stem(file): _positions(lookup, *read_cluster(file, encoding)) for file in files}
+    places = place_outliers(model, source, settings)
     overall = _figures(np.concatenate(list(places.values())))
     if not overall.covered:
         raise NothingToScoreError(
@@ -68,6 +65,16 @@ def odd_one_out(
         )
     clusters = {name: _figures(positions) for name, positions in places.items()}
     return OddOneOut(**vars(overall), clusters=clusters)
+
+
+def place_outliers(
+    model: HasVocabulary | Embeds, source: FilePath, settings: LookupSettings
+) -> dict[str, Doubles]:
+    """Return the positions of each cluster's outliers, where 1 is right and NaN is not covered."""
+    lookup, encoding = Lookup(model, settings), settings.get("encoding", "utf-8")
+    if not (files := entries(source)[0] if Path(source).is_dir() else [source]):
+        raise InputError(f"{source}: there are no files in this folder; give one for each cluster")
+    return {stem(file): _positions(lookup, *read_cluster(file, encoding)) for file in files}
 
 
 def read_cluster(path: FilePath, encoding: str) -> tuple[list[str], list[str]]:

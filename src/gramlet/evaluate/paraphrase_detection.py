@@ -9,7 +9,7 @@ from gramlet.engine.arrays import Flags, Floats
 from gramlet.errors import InputError, import_extra
 from gramlet.evaluate.classifiers import FOLDS, folds_of
 from gramlet.evaluate.results import Interval, NothingToScoreError, accuracy_of
-from gramlet.evaluate.sentence_similarity import compare
+from gramlet.evaluate.sentence_similarity import Compared, compare
 from gramlet.evaluate.settings import ParaphraseDetectionSettings
 from gramlet.protocols import Embeds
 from gramlet.settings import only, takes_settings
@@ -49,7 +49,25 @@ def paraphrase_detection(
         >>> gramlet.paraphrase_detection(vectors, pairs).accuracy
         1.0
     """
-    metrics, name = import_extra("sklearn.metrics", "eval"), source_name(source)
+    metrics = import_extra("sklearn.metrics", "eval")
+    (pairs, cosines, covered), wanted, said = judge_pairs(model, source, settings)
+    return ParaphraseDetection(
+        *accuracy_of(said == wanted),
+        f1=float(metrics.f1_score(wanted, said)),
+        roc_auc=float(metrics.roc_auc_score(wanted, cosines)),
+        average_precision=float(metrics.average_precision_score(wanted, cosines)),
+        threshold=_best_threshold(cosines, wanted),
+        pairs=pairs.size,
+        paraphrases=int(wanted.sum()),
+        coverage=float(covered.mean()),
+    )
+
+
+def judge_pairs(
+    model: Embeds, source: Source, settings: ParaphraseDetectionSettings
+) -> tuple[Compared, Flags, Flags]:
+    """Return the pairs, which of them are paraphrases, and which the model says are."""
+    name = source_name(source)
     pairs, cosines, covered = compare(
         model, source, settings.get("threads"), only(PairSettings, settings)
     )
@@ -65,16 +83,7 @@ def paraphrase_detection(
     said, folds = np.empty(pairs.size, bool), folds_of(wanted)
     for held in folds == np.arange(FOLDS)[:, None]:
         said[held] = cosines[held] >= _best_threshold(cosines[~held], wanted[~held])
-    return ParaphraseDetection(
-        *accuracy_of(said == wanted),
-        f1=float(metrics.f1_score(wanted, said)),
-        roc_auc=float(metrics.roc_auc_score(wanted, cosines)),
-        average_precision=float(metrics.average_precision_score(wanted, cosines)),
-        threshold=_best_threshold(cosines, wanted),
-        pairs=pairs.size,
-        paraphrases=count,
-        coverage=float(covered.mean()),
-    )
+    return Compared(pairs, cosines, covered), wanted, said
 
 
 def _best_threshold(cosines: Floats, wanted: Flags) -> float:

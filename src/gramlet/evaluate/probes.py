@@ -13,7 +13,7 @@ import numpy as np
 
 from gramlet.embedding.reduction import principal_axes, truncate
 from gramlet.embedding.tables import dense
-from gramlet.engine.arrays import Doubles, Floats, Ints
+from gramlet.engine.arrays import Doubles, Flags, Floats, Ints
 from gramlet.evaluate.classifiers import FOLDS, cross_validate
 from gramlet.evaluate.datasets.probes import Item, Probe, read_probes
 from gramlet.evaluate.matching import Lookup
@@ -76,24 +76,28 @@ class _ProbeTask(NamedTuple):
     coverage: float
 
 
-class _Suite:
+class ProbeSuite:
     """The tasks in a file or folder, as rows of one matrix."""
 
     def __init__(
         self, model: HasVocabulary | Embeds, path: FilePath, settings: ProbeSettings
     ) -> None:
-        self.lookup = Lookup(model, only(LookupSettings, settings))
+        self.lookup, self._path = Lookup(model, only(LookupSettings, settings)), path
         self._classifiers = settings.get("classifiers", ("logistic",))
-        found = list(read_probes(path, settings.get("encoding", "utf-8")))
-        items = (item for probe in found for item in probe.firsts + probe.seconds)
-        words = list(dict.fromkeys(word for item in items for word in item))
-        vectors, known = self.lookup.vectors(words)
-        numbers = {words[row]: at for at, row in enumerate(np.flatnonzero(known).tolist())}
-        self.vectors = vectors[known]
-        self.tasks = {name: task for probe in found for name, task in _tasks(probe, numbers)}
+        self._probes = list(read_probes(path, settings.get("encoding", "utf-8")))
+        items = (item for probe in self._probes for item in probe.firsts + probe.seconds)
+        self._words = list(dict.fromkeys(word for item in items for word in item))
+        self._rows, self.known = self.lookup.vectors(self._words)
+        self.draw_from(self.known)
+
+    def draw_from(self, kept: Flags) -> None:
+        """Draw the tasks from some of the `known` words. The same words give the same tasks."""
+        numbers = {self._words[row]: at for at, row in enumerate(np.flatnonzero(kept).tolist())}
+        self.vectors = self._rows[kept]
+        self.tasks = {name: task for each in self._probes for name, task in _tasks(each, numbers)}
         if all(len(task.rows) < _FEWEST for task in self.tasks.values()):
             raise NothingToScoreError(
-                f"{path_name(path)}: no probe has {_FEWEST} known items of each class"
+                f"{path_name(self._path)}: no probe has {_FEWEST} known items of each class"
             )
         self.coverage = float(np.mean([task.coverage for task in self.tasks.values()]))
 
@@ -128,7 +132,7 @@ def probes(
         >>> gramlet.probes(vectors, "plurals.txt").geometric_mean
         1.0
     """
-    suite = _Suite(model, source, settings)
+    suite = ProbeSuite(model, source, settings)
     credits = suite.credits(suite.vectors)
     figures = {
         name: ProbeFigures(*accuracy_of(credits[name]), len(task.rows), task.coverage)
@@ -153,7 +157,12 @@ def reductions(
         >>> list(gramlet.reductions(vectors, "plurals.txt").by_bits)
         [1, 2, 4, 8]
     """
-    suite = _Suite(model, source, settings)
+    suite = ProbeSuite(model, source, settings)
+    return reductions_of(suite, suite.credits(suite.vectors))
+
+
+def reductions_of(suite: ProbeSuite, whole: dict[str, Doubles]) -> Reductions:
+    """`whole` are the credits of the vectors as they are."""
     # The reductions are fitted to the vocabulary, where there is one.
     size, vectors = len(suite.vectors), suite.vectors
     known = suite.lookup.matrix() if suite.lookup.words else vectors[:0]
@@ -164,7 +173,7 @@ def reductions(
         return {step: _mean(suite.credits(reduced(step))) for step in steps}
 
     return Reductions(
-        **vars(_mean(suite.credits(vectors))),
+        **vars(_mean(whole)),
         coverage=suite.coverage,
         dim=len(mean),
         by_bits=curve(_BITS, lambda bits: dense(truncate(everything, bits).take(np.arange(size)))),

@@ -18,6 +18,7 @@ Interval: TypeAlias = tuple[float, float]
 
 _RESAMPLES = 1000
 _PICKS_AT_ONCE = 1 << 18
+_MOST_GROUPS = 1000
 
 
 class NothingToScoreError(InputError):
@@ -66,20 +67,43 @@ class _Column(NamedTuple):
         return cls(levels.astype(np.int32), values, np.empty_like(values))
 
 
+def resampled_ratios(totals: Doubles, sizes: NDArray[Any]) -> Doubles:
+    """Return the sum of `totals` over that of `sizes`: of all the items, then of each resample.
+
+    Lists of one length get the same resamples. Many items are drawn in random groups, which gives
+    the same spread in less time.
+    """
+    generator, count = np.random.default_rng(0), min(len(totals), _MOST_GROUPS)
+    groups = generator.permutation(len(totals)) % count
+    picks = np.vstack([np.arange(count), generator.integers(count, size=(_RESAMPLES, count))])
+    above, below = (np.bincount(groups, each)[picks].sum(axis=1) for each in (totals, sizes))
+    return np.asarray(above / below)
+
+
 def correlate(scores: NDArray[Any], cosines: NDArray[Any]) -> Correlation:
-    """Return both correlations. The items are sorted once, so a resample takes linear time."""
-    x, y, size = _Column.of(scores), _Column.of(cosines), len(scores)
-    if min(len(x.values), len(y.values)) < 2:
+    figures, size = resampled_correlations(scores, cosines), len(scores)
+    if np.isnan(figures[0, 0]):
         return Correlation(None, None, None, None, size)
-    figures, generator = np.empty((1 + _RESAMPLES, 2)), np.random.default_rng(0)
-    _correlate(x, y, np.arange(size, dtype=np.int32)[None], figures[:1])
-    for start, stop in spans(_RESAMPLES, 1 + _PICKS_AT_ONCE // size):
-        picks = generator.integers(size, size=(stop - start, size), dtype=np.int32)
-        _correlate(x, y, picks, figures[1 + start : 1 + stop])
-    spearman, pearson = np.clip(figures[np.isfinite(figures).all(axis=1)], -1, 1).T
+    spearman, pearson = figures[np.isfinite(figures).all(axis=1)].T
     return Correlation(
         float(spearman[0]), interval_of(spearman), float(pearson[0]), interval_of(pearson), size
     )
+
+
+def resampled_correlations(scores: NDArray[Any], cosines: NDArray[Any]) -> Doubles2d:
+    """Return Spearman and Pearson, or NaN: of all the items, then of each resample.
+
+    Lists of one length get the same resamples. The items are sorted once, so each of those takes
+    linear time.
+    """
+    x, y, size = _Column.of(scores), _Column.of(cosines), len(scores)
+    figures, generator = np.full((1 + _RESAMPLES, 2), np.nan), np.random.default_rng(0)
+    if min(len(x.values), len(y.values)) >= 2:
+        _correlate(x, y, np.arange(size, dtype=np.int32)[None], figures[:1])
+        for start, stop in spans(_RESAMPLES, 1 + _PICKS_AT_ONCE // size):
+            picks = generator.integers(size, size=(stop - start, size), dtype=np.int32)
+            _correlate(x, y, picks, figures[1 + start : 1 + stop])
+    return np.where(np.isfinite(figures), figures.clip(-1, 1), np.nan)
 
 
 @kernel

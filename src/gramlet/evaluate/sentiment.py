@@ -8,6 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
+from gramlet.engine.arrays import Flags
 from gramlet.engine.texts import pack
 from gramlet.errors import InputError, refuse
 from gramlet.evaluate.classifiers import FOLDS, answers_right, cross_validate, folds_of
@@ -48,6 +49,14 @@ def sentiment(model: Embeds, source: Source, **settings: Unpack[SentimentSetting
         >>> figures.examples, figures.trained_on
         (100, 400)
     """
+    right, covered, trained_on = classify_vectors(model, source, settings)
+    return Sentiment(*accuracy_of(right), len(right), trained_on or None, float(covered.mean()))
+
+
+def classify_vectors(
+    model: Embeds, source: Source, settings: SentimentSettings
+) -> tuple[Flags, Flags, int]:
+    """Return which test texts get their label, which have a vector, and how many texts trained."""
     require(model, Embeds)
     train, valid = settings.get("train"), settings.get("valid")
     parts = {"train": train, "valid": valid, "test": source}
@@ -76,7 +85,7 @@ def sentiment(model: Embeds, source: Source, **settings: Unpack[SentimentSetting
         raise InputError(f"{source_name(source)}: none of its labels is in the training texts")
 
     vectors = model.embed(respelt(pack(texts), model), threads=settings.get("threads"))
-    if not (coverage := float(vectors[test].any(axis=1).mean())):
+    if not (covered := np.asarray(vectors[test].any(axis=1))).any():
         raise NothingToScoreError(f"{source_name(source)}: the model has a vector for no text")
     if not training.any():
         right = cross_validate("logistic", vectors, labels, folds_of(labels))
@@ -84,7 +93,7 @@ def sentiment(model: Embeds, source: Source, **settings: Unpack[SentimentSetting
         if not tuning.any():
             tuning[training] = folds_of(labels[training], 10) == 0
         right = answers_right("logistic", vectors, labels, tuning, test)
-    return Sentiment(*accuracy_of(right), len(right), int(training.sum()) or None, coverage)
+    return right, covered, int(training.sum())
 
 
 def split_in(folder: Path) -> dict[str, Path]:

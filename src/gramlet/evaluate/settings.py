@@ -163,6 +163,6 @@ class ReportSettings(TypedDict, total=False):
     data: Annotated[FilePath | None, "A folder of tests. Each model is run on those that suit it."]
     words: Annotated[
         tuple[str, ...] | Iterable[str],
-        "Words to show the neighbours of, and to map. Default: some common ones.",
+        "Words to show the neighbours of. Default: some common ones.",
     ]
     encoding: Encoding

@@ -12,6 +12,7 @@ from gramlet.evaluate.datasets.files import without_comments
 from gramlet.evaluate.datasets.pairs import read_rated_pairs
 from gramlet.evaluate.matching import Lookup
 from gramlet.evaluate.results import Correlation, NothingToScoreError, correlate
+from gramlet.evaluate.sentence_similarity import Compared
 from gramlet.evaluate.settings import LookupSettings, WordSimilaritySettings
 from gramlet.protocols import Embeds, HasVocabulary
 from gramlet.settings import only, takes_settings
@@ -48,16 +49,8 @@ def word_similarity(
         >>> round(gramlet.word_similarity(vectors, pairs).spearman, 2)
         1.0
     """
-    lookup, reading = Lookup(model, only(LookupSettings, settings)), only(PairSettings, settings)
-    through = without_comments if named_columns(reading) else evenly_spaced
-    pairs = read_rated_pairs(source, reading, through=through)
-    words = pairs.left.strings() + pairs.right.strings()
-    if all(_TAG.search(word) and lookup.find(word) < 0 for word in words):
-        words = [word[:-2] for word in words]
-    vectors, known = lookup.vectors(words)
-    lefts, rights = np.split(unit_rows(vectors), 2)
-    covered = known.reshape(2, -1).all(axis=0)
-    figures = correlate(pairs.scores[covered], (lefts * rights).sum(axis=1)[covered])
+    pairs, cosines, covered = compare_words(model, source, settings)
+    figures = correlate(pairs.scores[covered], cosines[covered])
     if figures.spearman is None:
         raise NothingToScoreError(
             f"{source_name(source)}: the model has both words of {figures.pairs} of the "
@@ -68,6 +61,21 @@ def word_similarity(
         covered=figures.pairs,
         coverage=figures.pairs / pairs.size,
     )
+
+
+def compare_words(
+    model: HasVocabulary | Embeds, source: Source, settings: WordSimilaritySettings
+) -> Compared:
+    """Return the scored pairs of `source` with their cosines."""
+    lookup, reading = Lookup(model, only(LookupSettings, settings)), only(PairSettings, settings)
+    through = without_comments if named_columns(reading) else evenly_spaced
+    pairs = read_rated_pairs(source, reading, through=through)
+    words = pairs.left.strings() + pairs.right.strings()
+    if all(_TAG.search(word) and lookup.find(word) < 0 for word in words):
+        words = [word[:-2] for word in words]
+    vectors, known = lookup.vectors(words)
+    lefts, rights = np.split(unit_rows(vectors), 2)
+    return Compared(pairs, (lefts * rights).sum(axis=1), known.reshape(2, -1).all(axis=0))
 
 
 def evenly_spaced(lines: Iterable[str]) -> Iterator[str]:

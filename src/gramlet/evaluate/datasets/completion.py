@@ -113,10 +113,14 @@ def _from_table(lines: list[str], path: FilePath) -> list[_Draft]:
     return drafts
 
 
+def is_answers(file: Path) -> bool:
+    return "answer" in file.name.lower()
+
+
 def _answers_beside(path: FilePath) -> Path:
     named = Path(path).with_name(Path(path).name.replace("questions", "answers"))
     files = entries(named.parent)[0] if Path(path).is_file() else []
-    others = [file for file in files if "answer" in file.name.lower() and file != Path(path)]
+    others = [file for file in files if is_answers(file) and file != Path(path)]
     if named not in others and len(others) != 1:
         raise InputError(f"{path_name(path)} has no column of answers; give them with --answers")
     return named if named in others else others[0]

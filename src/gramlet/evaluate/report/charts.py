@@ -9,12 +9,27 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from gramlet.errors import import_extra
-from gramlet.evaluate.report.tables import TaskResult
+from gramlet.evaluate.probes import Reductions
 from gramlet.protocols import Describes, has
 
 Points: TypeAlias = list[tuple[float, float]]
 
 _MOST_POINTS = 300
+_MEANINGS = {
+    "loss": "The error on the training data; lower is better. It depends on the kind of model and "
+    "on its settings, so read its shape, and do not compare it with another model's.",
+    "valid_loss": "The error on the validation data; lower is better. Where it rises, the model "
+    "has begun to overfit. Do not compare it with another model's.",
+    "valid_precision": "The share of the validation texts whose first label is right; higher is "
+    "better.",
+    "valid_accuracy": "The share of the validation words whose tag is right; higher is better.",
+    "valid_perplexity": "Lower is better. It depends on the vocabulary.",
+    "valid_spearman": "How well the model's scores keep the order of the validation ratings, or "
+    "of its teacher's cosines; 1 is best.",
+    "valid_neighbours": "The share of a text's nearest texts that its teacher also finds; 1 is "
+    "best.",
+}
+_OWN_DATA = "Compare models only if they had the same validation data."
 
 
 class Line(NamedTuple):
@@ -39,24 +54,43 @@ class Chart(NamedTuple):
     x: Axis
     y: Axis
     lines: list[Line]
+    note: str
+    """What the figure means, and whether it can be compared."""
 
 
-def history_charts(models: dict[str, object]) -> Iterator[Chart]:
-    """Yield each model's losses, which no other's compare with, then each score for all models."""
-    scores = defaultdict[str, list[Line]](list)
+class Final(NamedTuple):
+    """A figure that was recorded only once, and so makes no curve."""
+
+    model: str
+    figure: str
+    value: float
+    note: str
+
+
+def histories(models: dict[str, object]) -> tuple[list[Chart], list[Final]]:
+    """Return each model's losses, which no other's compare with, then each score for all models."""
+    charts, finals, scores = [], [], defaultdict[str, list[Line]](list)
     for colour, (name, model) in enumerate(models.items()):
         for key, points in _curves(model.history if has(model, Describes) else []).items():
-            line, figure = Line(name, colour, points), key.replace("_", " ")
-            if "loss" in key:
-                yield _by_epoch(f"Training: {figure}", figure, [line])
+            if len(points) == 1:
+                if key in _MEANINGS:  # Others are mere counts, such as of texts.
+                    finals.append(Final(name, key.replace("_", " "), points[0][1], _meaning(key)))
+            elif "loss" in key:
+                charts.append(_by_epoch("Training", key, [Line(name, colour, points)]))
             else:
-                scores[figure].append(line)
-    for figure, lines in scores.items():
-        yield _by_epoch(f"Convergence: {figure}", figure, lines)
+                scores[key].append(Line(name, colour, points))
+    return charts + [_by_epoch("Convergence", *each) for each in scores.items()], finals
 
 
-def _by_epoch(title: str, figure: str, lines: list[Line]) -> Chart:
-    return Chart(title, _axis("epoch", lines, 0), _axis(figure, lines, 1), lines)
+def _by_epoch(heading: str, key: str, lines: list[Line]) -> Chart:
+    figure = key.replace("_", " ")
+    axes = _axis("epoch", lines, 0), _axis(figure, lines, 1)
+    return Chart(f"{heading}: {figure}", *axes, lines, _meaning(key))
+
+
+def _meaning(key: str) -> str:
+    meaning = _MEANINGS.get(key, "As the trainer recorded it.")
+    return meaning if key in ("loss", "valid_loss") else f"{meaning} {_OWN_DATA}"
 
 
 def _curves(history: list[Any]) -> dict[str, Points]:
@@ -77,22 +111,28 @@ def _thinned(points: Points) -> Points:
     return points[(len(points) - 1) % step :: step]
 
 
-def reduction_charts(outcomes: list[TaskResult], models: list[str]) -> Iterator[Chart]:
-    reduced = [outcome for outcome in outcomes if outcome.task == "reductions"]
-    for title in dict.fromkeys(outcome.title for outcome in reduced):
+def reduction_charts(
+    reduced: dict[str, dict[str, Reductions]], models: list[str]
+) -> Iterator[Chart]:
+    """`reduced` has each model's figures for each folder of probes."""
+    for title, results in reduced.items():
         by_bits, by_dim = list[Line](), list[Line]()
-        for name, result in ((each.model, each.result) for each in reduced if each.title == title):
+        for name, result in results.items():
             for lines, curve in (
                 (by_bits, {**result.by_bits, 32: result}),
                 (by_dim, {**result.by_dim, result.dim: result}),
             ):
                 points = [(step, each.geometric_mean) for step, each in curve.items()]
                 lines.append(Line(name, models.index(name), points))
-        y = _axis("geometric mean of accuracies", by_bits + by_dim, 1)
+        y = _axis("geometric mean", by_bits + by_dim, 1)
         for how, unit, lines in ("Bit truncation", "bits", by_bits), ("PCA", "dimensions", by_dim):
             largest = max(line.points[-1][0] for line in lines)
             ticks = [2**power for power in range(math.ceil(math.log2(largest)) + 1)]
-            yield Chart(f"{how}: {title}", Axis(unit, ticks, math.log2), y, lines)
+            note = (
+                f"The probes' accuracy with fewer {unit}; higher is better, and chance is 0.5. "
+                "All lines are on the same words, so they can be compared."
+            )
+            yield Chart(f"{how}: {title}", Axis(unit, ticks, math.log2), y, lines, note)
 
 
 def _axis(title: str, lines: list[Line], side: int) -> Axis:

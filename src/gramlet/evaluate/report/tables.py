@@ -1,146 +1,156 @@
-"""The report's tables: every model's figures side by side, and a classifier's confusions."""
+"""The tables of the comparison: a row for each test, and a column for each model."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
-from pathlib import Path
-from statistics import mean
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-import numpy as np
-
-from gramlet.evaluate.results import Interval, accuracy_of
-from gramlet.protocols import Predicts
-from gramlet.sources.settings import InputConfig
-
-_MOST_LABELS = 24
-
-# Each task's title, the name of its main figure, and that figure's field.
-_HEADLINES = {
-    "classification": ("Classification", "P@1", "precision"),
-    "regression": ("Regression", "Spearman", "spearman"),
-    "perplexity": (
-        "Language modelling",
-        "perplexity; compare only equal vocabularies",
-        "perplexity",
-    ),
-    "link-prediction": ("Link prediction", "filtered hits@10", "hits_at_10"),
-    "tagging": ("Tagging", "accuracy", "accuracy"),
-    "similarity": ("Word similarity", "Spearman", "spearman"),
-    "analogy": ("Analogies", "accuracy", "accuracy"),
-    "odd-one-out": ("Odd one out", "accuracy", "accuracy"),
-    "sentence-similarity": ("Sentence similarity", "Spearman", "spearman"),
-    "paraphrase": ("Paraphrase detection", "accuracy", "accuracy"),
-    "completion": ("Sentence completion", "accuracy", "accuracy"),
-    "sentiment": ("Sentiment", "accuracy", "accuracy"),
-    "probes": ("Probes", "accuracy; chance is 0.5", "accuracy"),
-}
+from gramlet.engine.arrays import Doubles
+from gramlet.evaluate.report.items import Items
+from gramlet.evaluate.report.paired import Figure, averaged, figures, leaders
 
 
-class TaskResult(NamedTuple):
-    model: str
-    task: str
-    path: Path
+class Heading(NamedTuple):
     title: str
-    """The path within the folder of data."""
-    result: Any
+    figure: str
+    unit: str
+    """What the items are called."""
+    meaning: str
 
 
-class Figure(NamedTuple):
-    value: float
-    interval: Interval | None = None
-    coverage: float | None = None
-    candidates: int | None = None
+_HEADINGS = {
+    "classification": Heading(
+        "Classification",
+        "accuracy",
+        "texts",
+        "The share of the texts whose first label is right (P@1); higher is better. Vectors get "
+        "their labels from a logistic regression, fitted to the training file beside the test.",
+    ),
+    "regression": Heading(
+        "Regression",
+        "Spearman",
+        "texts",
+        "How well the values keep the order of the grades: 1 is perfect, and 0 is chance.",
+    ),
+    "perplexity": Heading(
+        "Language modelling",
+        "perplexity",
+        "texts",
+        "Among how many tokens the model hesitates, on average; lower is better. Models can be "
+        "compared only if they split the text alike and lack the same words.",
+    ),
+    "link-prediction": Heading(
+        "Link prediction",
+        "filtered hits@10",
+        "triples",
+        "How often the right head or tail is among the first ten, once other true answers are "
+        "taken out; higher is better.",
+    ),
+    "tagging": Heading(
+        "Tagging",
+        "accuracy",
+        "sentences",
+        "The share of the words that get the right tag; higher is better.",
+    ),
+    "similarity": Heading(
+        "Word similarity",
+        "Spearman",
+        "pairs",
+        "How well cosines order pairs of words as people did: 1 is perfect, and 0 is chance.",
+    ),
+    "analogy": Heading(
+        "Analogies",
+        "accuracy",
+        "questions",
+        "The share of the questions “a is to b as c is to what?” that get the right word; higher "
+        "is better. It is easier to choose among fewer words.",
+    ),
+    "odd-one-out": Heading(
+        "Odd one out",
+        "accuracy",
+        "outliers",
+        "How often the outlier is the word least like its cluster; higher is better.",
+    ),
+    "sentence-similarity": Heading(
+        "Sentence similarity",
+        "Spearman",
+        "pairs",
+        "How well cosines order pairs of texts as people did: 1 is perfect, and 0 is chance. A "
+        "pair that lacks a vector counts, with a cosine of 0.",
+    ),
+    "paraphrase": Heading(
+        "Paraphrase detection",
+        "accuracy",
+        "pairs",
+        "The share of the pairs that a threshold on the cosine judges rightly; higher is better.",
+    ),
+    "completion": Heading(
+        "Sentence completion",
+        "accuracy",
+        "questions",
+        "The share of the gaps that get the right choice; higher is better. Unknown choices come "
+        "last.",
+    ),
+    "probes": Heading(
+        "Probes",
+        "accuracy",
+        "couples",
+        "How well a classifier tells two classes of words apart by their vectors: 1 is perfect, "
+        "and 0.5 is chance. A couple has one item of each class.",
+    ),
+}
+_MEANS: dict[str, tuple[str, Callable[[Doubles], Doubles]]] = {
+    "similarity": ("Mean", lambda rows: rows.mean(axis=0)),
+    "sentence-similarity": ("Mean", lambda rows: rows.mean(axis=0)),
+    "probes": ("Geometric mean", lambda rows: (rows ** (1 / len(rows))).prod(axis=0)),
+}
 
 
 class Row(NamedTuple):
     title: str
-    scores: list[Figure | None]
-    best: float | None
+    size: str
+    """What the compared models were scored on."""
+    figures: dict[str, Figure]
+    compared: list[str]
+    leaders: list[str]
+    """The best of those, with any that are within the noise of it. Empty if there is only one."""
 
 
-class Group(NamedTuple):
-    title: str
-    figure: str
+class Table(NamedTuple):
+    heading: Heading
     models: list[str]
     rows: list[Row]
 
 
-class ConfusionMatrix(NamedTuple):
-    model: str
-    title: str
-    labels: list[str]
-    counts: list[list[int]]
-    """A row for each right label, and a column for each answer and then for all others."""
-    hidden: int
-
-
-def comparison(outcomes: list[TaskResult], models: list[str]) -> Iterator[Group]:
-    for task, (title, figure, field) in _HEADLINES.items():
-        rows = defaultdict[str, dict[str, Figure]](dict)
-        for outcome in (each for each in outcomes if each.task == task):
-            for name, score in _scores(outcome, field):
-                rows[name][outcome.model] = score
-        if len(rows) > 1 and task in ("similarity", "sentence-similarity"):
-            rows["mean"] = {
-                model: Figure(mean(row[model].value for row in rows.values()))
-                for model in models
-                if all(model in row for row in rows.values())
+def tables(items: dict[str, dict[str, dict[str, Items]]], models: list[str]) -> Iterator[Table]:
+    """`items` are by task, by test and by model."""
+    for task, heading in _HEADINGS.items():
+        rows, sign = [], -1 if task == "perplexity" else 1
+        for title, by_model in items.get(task, {}).items():
+            found = figures(by_model, task == "perplexity")
+            rows.append(_row(title, _size(by_model, found, heading.unit), found, sign))
+        tested = [name for name in models if any(name in row.figures for row in rows)]
+        if task in _MEANS and len(rows) > 1:
+            title, mean = _MEANS[task]
+            means = {
+                name: averaged([row.figures[name] for row in rows], mean)
+                for name in models
+                if all(name in row.compared for row in rows)
             }
+            if len(means) >= min(len(tested), 2):
+                rows.append(_row(title, f"of the {len(rows)} rows above", means, sign))
         if rows:
-            best = min if task == "perplexity" else max
-            names = sorted(rows, key=lambda name: name.endswith("geometric mean"))
-            tested = [model for model in models if any(model in row for row in rows.values())]
-            yield Group(title, figure, tested, [_row(n, rows[n], tested, best) for n in names])
+            yield Table(heading, tested, rows)
 
 
-def _row(title: str, scores: dict[str, Figure], models: list[str], best: Any) -> Row:
-    values = [score.value for score in scores.values()]
-    return Row(title, list(map(scores.get, models)), best(values) if len(values) > 1 else None)
+def _row(title: str, size: str, found: dict[str, Figure], sign: int) -> Row:
+    compared = {name: figure for name, figure in found.items() if figure.is_compared}
+    ahead = leaders(compared, sign) if len(compared) > 1 else []
+    return Row(title, size, found, list(compared), ahead)
 
 
-def _scores(outcome: TaskResult, field: str) -> Iterator[tuple[str, Figure]]:
-    """Yield the rows that a result fills."""
-    result, title = outcome.result, outcome.title
-    if outcome.task == "classification":
-        right = np.arange(result.examples) < round(result.precision * result.examples)
-        yield title, Figure(*accuracy_of(right))
-    elif outcome.task == "perplexity":
-        yield title, Figure(result.perplexity, coverage=1 - result.unknown / result.tokens)
-    elif outcome.task == "link-prediction":
-        yield title, _score(result.filtered, field)
-    elif outcome.task == "completion":
-        for method, figures in result.methods.items():
-            yield f"{title}, by {method.replace('-', ' ')}", _score(figures, field)
-    elif outcome.task == "probes":
-        for name, figures in result.probes.items():
-            if figures.accuracy is not None:
-                yield f"{title}/{name}", _score(figures, field)
-        yield f"{title}, geometric mean", _score(result, "geometric_mean")
-    else:
-        yield title, _score(result, field)
-
-
-def _score(figures: Any, field: str) -> Figure:
-    more = (f"{field}_interval", "coverage", "candidates")
-    return Figure(getattr(figures, field), *(getattr(figures, name, None) for name in more))
-
-
-def confusion_matrix(outcome: TaskResult, model: Predicts, reading: InputConfig) -> ConfusionMatrix:
-    """Of many labels, the most confused are shown. A text with several counts under one of them."""
-    counts = Counter[tuple[str, str]]()
-    for batch in model._read(outcome.path, reading, labelled=True):
-        names, answers = batch.labels.strings(), model._rank(batch.texts, 1, 0.0, None).labels[:, 0]
-        for number, (start, stop) in zip(answers, pairwise(batch.label_offsets), strict=True):
-            answer = model.labels[number] if number >= 0 else "(no answer)"
-            counts[answer if answer in names[start:stop] else names[start], answer] += 1
-    errors = Counter[str]()
-    for (label, answer), count in counts.items():
-        errors.update(dict.fromkeys((label, answer), count * (label != answer)))
-    labels = sorted(label for label, _ in errors.most_common(_MOST_LABELS))
-    places = {label: place for place, label in enumerate(labels)}
-    matrix = np.zeros((len(labels) + 1, len(labels) + 1), np.int64)
-    for (label, answer), count in counts.items():
-        matrix[places.get(label, -1), places.get(answer, -1)] += count
-    hidden = len(errors) - len(labels)
-    return ConfusionMatrix(outcome.model, outcome.title, labels, matrix[:-1].tolist(), hidden)
+def _size(items: dict[str, Items], found: dict[str, Figure], unit: str) -> str:
+    compared = [name for name in found if found[name].is_compared]
+    first = next(iter(compared or found))
+    shared, total = len(found[first].values), len(items[first].values)
+    if len(compared) < 2:
+        return f"{total:,} {unit}"
+    return f"the same {shared:,}{f' of {total:,}' if shared < total else ''} {unit}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import compress as selected
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -11,7 +12,7 @@ from gramlet.embedding.static_pooling import embed_if_short
 from gramlet.engine.arrays import Floats
 from gramlet.engine.kernels import bind
 from gramlet.engine.simd import padded
-from gramlet.engine.texts import Texts
+from gramlet.engine.texts import Texts, pack
 from gramlet.formats.detect import ModelFile
 from gramlet.formats.files import Origin, check_writable
 from gramlet.formats.matrices import Quantized
@@ -145,6 +146,15 @@ class StaticEmbedding(SentenceModel[StaticParameters]):
 
     def _embed(self, texts: Texts, threads: int) -> Floats:
         return self.parameters.embed(texts, threads)
+
+    def _whole_words(self, among: list[str] | None = None) -> list[str]:
+        tokenizer = self.parameters.tokenizer
+        if among is None:  # Some tokenizers mark the start of a word with one of these letters.
+            bare = dict.fromkeys(token.lstrip("▁Ġ") for token in tokenizer.tokens)
+            among = list(filter(str.isalpha, bare))
+        ids, offsets = self.parameters.token_ids(pack(among))
+        firsts = np.append(ids, 0)[offsets[:-1]]
+        return list(selected(among, (np.diff(offsets) == 1) & (firsts != tokenizer.unknown)))
 
     def _facts(self) -> dict[str, Any]:
         parameters, table = self.parameters, self.parameters.table
