@@ -169,6 +169,21 @@ def test_a_file_that_is_bad_on_its_first_line_is_listed(page):
     assert reasons.keys() == {"broken.tsv", "probes", str(Path("tickets/test.txt"))}
 
 
+def test_a_labelled_test_may_open_with_a_bare_text_and_other_files_are_listed(
+    show, model, tmp_path
+):
+    lines = "__label__fruit apple\n" * 3 + "__label__metal apple\n"
+    (tmp_path / "test.txt").write_text("no label\n" + lines)
+    (tmp_path / "questions.txt").write_text("a b c\n: kinds\na b c d\n")
+    (tmp_path / "notes.txt").write_text("Some notes\non these tests.\n")
+    page = show({"m": model}, data=tmp_path)
+    assert cells(page, "test.txt") == {"": "test.txt 4 texts", "m": "0.750"}
+    assert texts(page, ".mistakes li") == ["metal was taken for fruit once"]
+    notes, questions = texts(page, "#left-out dd")
+    assert notes == "it suits none of these models"
+    assert questions.startswith("read as analogies, line 1: expected four words")
+
+
 def test_with_no_data_there_is_a_hint(show, model):
     assert "--data FOLDER" in show({"model": model}).locator(".hint").inner_text()
 

@@ -92,7 +92,8 @@ def fill_gaps(model: object, source: FilePath, encoding: str) -> tuple[str, Doub
     questions = read_questions(source, None, encoding)
     tables = _score_tables(model, questions, {}, source)
     method, right = _strongest(tables), np.array([question.answer for question in questions])
-    return method, _credits(tables[method], right), ~np.isnan(tables[method]).any(axis=1)
+    covered = np.asarray(~np.isnan(tables[method]).any(axis=1))
+    return method, _credits(tables[method], right), covered
 
 
 def _score_tables(

@@ -22,6 +22,7 @@ from gramlet.sources.records import named_columns
 from gramlet.sources.settings import InputConfig, PairSettings
 
 _TOP = 50
+_NUMBER = re.compile(r"(^|[\s,;|])-?\d+(\.\d+)?($|[\s,;|])")
 _SENTENCE = re.compile(r"\s|[\u3040-\u9fff]{6}|[，。？！]")
 
 
@@ -109,7 +110,7 @@ def fault_in(file: Path, encoding: str) -> tuple[str, str] | None:
         elif any(map(is_labelled, top[:2])):
             layout = "labelled texts"
             next(read_batches(file, InputConfig(encoding=encoding), labelled=True), None)
-        else:
+        elif 2 * sum(bool(_NUMBER.search(line)) for line in top[1:]) >= len(top[1:]):
             layout, settings = "rated pairs", PairSettings(encoding=encoding)
             read_rated_pairs(file, settings, through=lambda rows: evenly_spaced(islice(rows, _TOP)))
     except InputError as error:

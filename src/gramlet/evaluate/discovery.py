@@ -92,7 +92,7 @@ def _tests_in(folder: Path, tops: dict[Path, list[str]], encoding: str) -> Itera
         if ".conllu" in file.suffixes:
             yield FoundTest("tagging", str(file), {})
             continue
-        if "__label__" in first or is_table(file, InputConfig()):
+        if any("__label__" in line for line in top) or is_table(file, InputConfig()):
             yield FoundTest("classification", str(file), {})
             yield FoundTest("regression", str(file), {})
         if parts[file] and 3 in (len(first.split(separator)) for separator in "\t, "):

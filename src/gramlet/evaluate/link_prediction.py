@@ -70,7 +70,7 @@ def rank_triples(model: RanksTriples, source: Source, settings: LinkPredictionSe
     reading, threads = only(TripleSettings, settings), thread_count(settings.get("threads"))
     numbers = NameNumbers(model.entities), NameNumbers(model.relations)
     name, tests = triples_name(source), numbered_triples(source, reading, *numbers)
-    seen = (tests >= 0).all(axis=1)
+    seen = np.asarray((tests >= 0).all(axis=1))
     if not seen.any():
         cause = "has names that are all in the model" if len(tests) else "was found"
         raise InputError(f"{name}: no triple {cause}")

@@ -75,7 +75,7 @@ def compare_words(
         words = [word[:-2] for word in words]
     vectors, known = lookup.vectors(words)
     lefts, rights = np.split(unit_rows(vectors), 2)
-    return Compared(pairs, (lefts * rights).sum(axis=1), known.reshape(2, -1).all(axis=0))
+    return Compared(pairs, (lefts * rights).sum(axis=1), known[: pairs.size] & known[pairs.size :])
 
 
 def evenly_spaced(lines: Iterable[str]) -> Iterator[str]:

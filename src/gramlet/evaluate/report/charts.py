@@ -122,7 +122,7 @@ def reduction_charts(
                 (by_bits, {**result.by_bits, 32: result}),
                 (by_dim, {**result.by_dim, result.dim: result}),
             ):
-                points = [(step, each.geometric_mean) for step, each in curve.items()]
+                points: Points = [(step, each.geometric_mean) for step, each in curve.items()]
                 lines.append(Line(name, models.index(name), points))
         y = _axis("geometric mean", by_bits + by_dim, 1)
         for how, unit, lines in ("Bit truncation", "bits", by_bits), ("PCA", "dimensions", by_dim):

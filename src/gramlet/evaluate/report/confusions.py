@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MOST_LABELS = 24
+_MOST_LABELS, _MOST_MISTAKES = 24, 5
 
 
 class ConfusionMatrix(NamedTuple):
@@ -13,6 +13,8 @@ class ConfusionMatrix(NamedTuple):
     counts: list[list[int]]
     """A row for each right label, and a column for each answer and then for all others."""
     hidden: int
+    commonest: list[tuple[str, str, int]]
+    """The commonest mistakes: the label, the answer and how often."""
 
 
 def confusion_matrix(counts: Counter[tuple[str, str]]) -> ConfusionMatrix:
@@ -25,4 +27,6 @@ def confusion_matrix(counts: Counter[tuple[str, str]]) -> ConfusionMatrix:
     matrix = np.zeros((len(labels) + 1, len(labels) + 1), np.int64)
     for (label, answer), count in counts.items():
         matrix[places.get(label, -1), places.get(answer, -1)] += count
-    return ConfusionMatrix(labels, matrix[:-1].tolist(), len(errors) - len(labels))
+    wrong = [(*pair, count) for pair, count in counts.most_common() if pair[0] != pair[1]]
+    hidden = len(errors) - len(labels)
+    return ConfusionMatrix(labels, matrix[:-1].tolist(), hidden, wrong[:_MOST_MISTAKES])

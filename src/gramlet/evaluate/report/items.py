@@ -129,7 +129,7 @@ def _sentence_similarity(model: Any, path: str, encoding: str) -> Items:
 
 def _paraphrase(model: Any, path: str, encoding: str) -> Items:
     compared, wanted, said = judge_pairs(model, path, {"encoding": encoding})
-    return Items(1.0 * (wanted == said), note=_lacking(compared.covered))
+    return Items((wanted == said).astype(np.float64), note=_lacking(compared.covered))
 
 
 def _completion(model: Any, path: str, encoding: str) -> Items:
@@ -139,7 +139,8 @@ def _completion(model: Any, path: str, encoding: str) -> Items:
 
 def _sentiment(model: Any, path: str, encoding: str) -> Items:
     right, covered, _ = classify_vectors(model, path, {"encoding": encoding})
-    return Items(1.0 * right, note=_joined("by logistic regression", _lacking(covered)))
+    note = _joined("by logistic regression", _lacking(covered))
+    return Items(right.astype(np.float64), note=note)
 
 
 def _lacking(covered: Flags, fault: str = "has no vector for") -> str:

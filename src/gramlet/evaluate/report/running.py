@@ -48,8 +48,8 @@ class Tested:
             for test, names in plan:
                 (self._probe if test.task == "probes" else self._score)(test, names)
                 advance(1)
-        for test, name, reason in self.left_out if self.items else ():
-            warn("%s: %s: %s", name, test, reason)
+        for each in self.left_out if self.items else ():
+            warn("%s: %s: %s", each.model, each.test, each.reason)
         unused = list(self._unused(found, [test for test, _ in plan]))
         self.left_out += unused
         if not self.items:
@@ -122,7 +122,7 @@ class Tested:
                 if recognised.isdisjoint([file, file.parent]) and (
                     fault := fault_in(file, self._encoding)
                 ):
-                    reason += f"; as {fault[0]} it fails: {self._reason(fault[1], title)}"
+                    reason = f"read as {fault[0]}, {self._reason(fault[1], title)}"
                 yield LeftOut(title, "", reason)
 
     @contextmanager

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import compress as selected
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -154,7 +153,8 @@ class StaticEmbedding(SentenceModel[StaticParameters]):
             among = list(filter(str.isalpha, bare))
         ids, offsets = self.parameters.token_ids(pack(among))
         firsts = np.append(ids, 0)[offsets[:-1]]
-        return list(selected(among, (np.diff(offsets) == 1) & (firsts != tokenizer.unknown)))
+        are_whole = (np.diff(offsets) == 1) & (firsts != tokenizer.unknown)
+        return [word for word, is_whole in zip(among, are_whole, strict=True) if is_whole]
 
     def _facts(self) -> dict[str, Any]:
         parameters, table = self.parameters, self.parameters.table
