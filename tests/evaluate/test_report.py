@@ -176,6 +176,7 @@ def test_a_labelled_test_may_open_with_a_bare_text_and_other_files_are_listed(
     (tmp_path / "test.txt").write_text("no label\n" + lines)
     (tmp_path / "questions.txt").write_text("a b c\n: kinds\na b c d\n")
     (tmp_path / "notes.txt").write_text("Some notes\non these tests.\n")
+    model.save(tmp_path / "m.gramlet")
     page = show({"m": model}, data=tmp_path)
     assert cells(page, "test.txt") == {"": "test.txt 4 texts", "m": "0.750"}
     assert texts(page, ".mistakes li") == ["metal was taken for fruit once"]

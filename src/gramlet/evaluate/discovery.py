@@ -21,6 +21,7 @@ from gramlet.evaluate.detect_task import (
 from gramlet.evaluate.sentence_similarity import gold_file
 from gramlet.evaluate.sentiment import TREE, split_in
 from gramlet.evaluate.tasks import TASKS
+from gramlet.formats.suffixes import is_foreign
 from gramlet.paths import FilePath
 from gramlet.protocols import Predicts, PredictsValues, RanksTriples, has, require
 from gramlet.sources.read import is_table, read_batches
@@ -58,13 +59,15 @@ def find_tests(folder: Path, encoding: str = "utf-8") -> Iterator[FoundTest]:
 
 
 def possible_tests(folder: Path) -> Iterator[Path]:
-    """Yield the files that `find_tests` looks at, less those that only serve another test."""
+    """Yield the files that `find_tests` looks at, less models, reports and other tests' helpers."""
     for here, files in _walk(folder):
         helping = {gold_file(file) for file in files}
         if "test" in map(part_of, files):
             helping |= {file for file in files if part_of(file) == "valid"}
-        if not _holds_probes(here):
-            yield from (file for file in files if file not in helping and not is_answers(file))
+        for file in [] if _holds_probes(here) else files:
+            is_output = is_foreign(file) or file.suffix in (".gramlet", ".html")
+            if not (is_output or file in helping or is_answers(file)):
+                yield file
 
 
 def _walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
