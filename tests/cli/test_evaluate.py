@@ -145,6 +145,12 @@ def test_a_report_names_a_bad_line_and_goes_on(data):
     assert "Sentence similarity" in page
 
 
+def test_a_few_pairs_with_a_blank_line_are_not_taken_for_a_cluster(gramlet, data):
+    Path("few").mkdir()
+    Path("few/pairs.txt").write_text("apple grape 9\niron zinc 8\n\niron judo 1\n")
+    assert tasks(gramlet("evaluate words.vec few --json")) == [("few/pairs.txt", "similarity")]
+
+
 def test_a_report_with_no_data_says_how_to_add_some(gramlet, data):
     assert "add --data FOLDER" in gramlet("report words.vec -o page.html")
 

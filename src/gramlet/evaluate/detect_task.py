@@ -23,6 +23,7 @@ from gramlet.sources.settings import InputConfig, PairSettings
 
 _TOP = 50
 _NUMBER = re.compile(r"(^|[\s,;|])-?\d+(\.\d+)?($|[\s,;|])")
+_RATED_PAIR = re.compile(r"([^\s,;]+[\s,;]+){2}-?\d[\d.,]*")
 _SENTENCE = re.compile(r"\s|[\u3040-\u9fff]{6}|[，。？！]")
 
 
@@ -158,4 +159,7 @@ def is_labelled(line: str) -> bool:
 def is_cluster(top: list[str]) -> bool:
     """Return whether a whole file is two runs of short lines: members, then outliers."""
     runs = "".join("w" if line else " " for line in top).split()
-    return len(runs) == 2 and len(top) < _TOP and all(len(line.split()) < 4 for line in top)
+    is_short = len(top) < _TOP and all(len(line.split()) < 4 for line in top)
+    # A few rated pairs with a blank line among them have the same shape.
+    rated = sum(bool(_RATED_PAIR.fullmatch(line)) for line in top)
+    return len(runs) == 2 and is_short and 2 * rated < len(top)
