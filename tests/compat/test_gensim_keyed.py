@@ -14,6 +14,7 @@ import gramlet
 from gramlet.compat import gensim
 from gramlet.compat.gensim.models import KeyedVectors
 from gramlet.compat.gensim.models.fasttext_vectors import FastTextKeyedVectors
+from gramlet.compat.gensim.scripts.glove2word2vec import glove2word2vec
 from gramlet.formats.detect import read_model_file
 from gramlet.formats.native import NativeFile, write_native
 
@@ -245,3 +246,20 @@ def test_what_is_lacking_says_so(name):
     with pytest.raises(ImportError, match=f"has no gensim.{name}: .*use gensim itself"):
         eval(f"gensim.{name}")
     assert not hasattr(gensim.models, "anything_else")
+
+
+@pytest.mark.parametrize(("count", "dim"), [(1, 3), (2, 16), (4, 17), (3000, 5)])
+def test_a_search_of_held_vectors_equals_a_full_sort(count, dim):
+    vectors, rows = KeyedVectors(dim), np.random.default_rng(0).normal(size=(count, dim))
+    vectors.index_to_key, vectors.vectors = list(range(count)), rows.tolist()
+    cosines = rows @ rows[0] / np.linalg.norm(rows, axis=1) / np.linalg.norm(rows[0])
+    for topn in 1, 10, 5000:
+        found = [cosine for _, cosine in vectors.similar_by_vector(0, topn)]
+        np.testing.assert_allclose(found, np.sort(cosines)[::-1][1 : topn + 1], atol=1e-6)
+
+
+def test_a_glove_file_gets_its_line_of_sizes(tmp_path):
+    (tmp_path / "glove").write_text("up 0.0 1.0\ndown 0.5 -1.0\n")
+    assert glove2word2vec(tmp_path / "glove", tmp_path / "out") == (2, 2)
+    assert (tmp_path / "out").read_text().startswith("2 2\nup ")
+    assert KeyedVectors.load_word2vec_format(tmp_path / "out")["down"].tolist() == [0.5, -1]

@@ -10,7 +10,15 @@ import pytest
 
 import gramlet
 from gramlet.compat.gensim import utils
-from gramlet.compat.gensim.models import Doc2Vec, FastText, Word2Vec, doc2vec, fasttext, word2vec
+from gramlet.compat.gensim.models import (
+    Doc2Vec,
+    FastText,
+    Word2Vec,
+    doc2vec,
+    fasttext,
+    keyedvectors,
+    word2vec,
+)
 from gramlet.compat.gensim.models.callbacks import CallbackAny2Vec
 from gramlet.compat.gensim.models.doc2vec import TaggedDocument
 from gramlet.errors import InputError
@@ -261,3 +269,45 @@ def test_arguments_and_vocabulary_are_gensims(kind):
         model.build_vocab(TAGGED if kind is Doc2Vec else TEXTS)
     assert models[0].wv.index_to_key == models[1].wv.index_to_key
     assert str(models[0]) == str(models[1])
+
+
+@pytest.mark.parametrize(("kind", "texts"), [(Word2Vec, TEXTS), (Doc2Vec, TAGGED)])
+def test_a_scripts_own_functions_do_not_stop_saving(kind, texts, tmp_path):
+    model = kind(texts, hashfxn=lambda word: 1, epochs=1, **SMALL)
+    model.callbacks = [CallbackAny2Vec()]
+    model.save(path := tmp_path / "a.model")
+    for each in kind.load(path), pickle.loads(pickle.dumps(model)):
+        assert (each.hashfxn, each.callbacks) == (hash, ())
+        np.testing.assert_array_equal(each.wv.vectors, model.wv.vectors)
+
+
+def test_a_model_without_its_output_layer_is_saved_and_trained_again(tmp_path):
+    Word2Vec(WALKS, epochs=1, **SMALL).save(path := tmp_path / "a.model", ignore=["syn1neg"])
+    Word2Vec.load(path).save(path)
+    (model := Word2Vec.load(path)).train(WALKS, total_examples=500, epochs=5)
+    assert purity(model.wv) > 0.95
+
+
+def test_a_loop_that_takes_alpha_below_zero_keeps_what_was_learnt(caplog, tmp_path):
+    model = Doc2Vec(dm=0, **SMALL)
+    model.build_vocab(TAGGED)
+    for _ in range(16):
+        before = model.dv.vectors.copy()
+        model.train(TAGGED, total_examples=500, epochs=1)
+        model.alpha -= 0.002
+        model.min_alpha = model.alpha
+    assert "alpha is 0 or less" in caplog.text
+    np.testing.assert_array_equal(model.dv.vectors, before)
+    model.save(path := tmp_path / "a.model")
+    inferred = Doc2Vec.load(path).infer_vector(TEXTS[3], epochs=30)
+    assert (model.dv.get_normed_vectors()[-5:] @ inferred).argmax() == 3
+
+
+def test_fasttexts_format_is_written_to_an_open_file(tmp_path):
+    model = FastText(TEXTS, bucket=50, epochs=1, **SMALL)
+    fasttext.save_facebook_model(model, path := tmp_path / "a.bin")
+    fasttext.save_facebook_model(model, handle := io.BytesIO())
+    assert handle.getvalue() == path.read_bytes()
+    assert isinstance(model.wv, keyedvectors.FastTextKeyedVectors)
+    with pytest.raises(InputError, match="try load_facebook_model"):
+        FastText.load(path)

@@ -22,8 +22,11 @@ from gramlet.engine.simd import (
     multiply,
     multiply_add,
     padded,
+    prefetch,
     splat,
+    store,
     total,
+    totals,
     trailing_zeros,
 )
 from gramlet.engine.texts import Texts
@@ -34,6 +37,7 @@ _SCORES_AT_ONCE = 1 << 22
 _FEW_QUERIES = 4
 _FLOAT_ERROR = 4e-6  # the most that float32 arithmetic may move a cosine
 _QUERIES_BEFORE_SKETCH = 8
+_VALUES_AHEAD = 512
 
 
 def unit_rows(matrix: Floats) -> Floats:
@@ -48,21 +52,32 @@ def cosines(matrix: NDArray[Any], query: NDArray[Any]) -> Floats:
     """
     if matrix.ndim != 2 or query.shape != matrix.shape[1:]:
         raise InputError(f"cannot compare a vector of shape {query.shape} with {matrix.shape}")
+    matrix, query = np.ascontiguousarray(matrix, np.float32), padded_copy(query[None])[0]
     found = np.empty(len(matrix), np.float32)
-    _fill_cosines(np.ascontiguousarray(matrix, np.float32), padded_copy(query[None])[0], found)
+    _fill_cosines(matrix, query, np.empty(LANES, np.float32), found)
     return found
 
 
 @kernel
-def _fill_cosines(matrix: Floats2d, query: Floats, found: Floats) -> None:
-    dim = matrix.shape[1]
-    for row in range(len(matrix)):
-        product, square = splat(0), splat(0)
+def _fill_cosines(matrix: Floats2d, query: Floats, sums: Floats, found: Floats) -> None:
+    """A step takes a row from each third of the matrix: memory serves three runs at once faster."""
+    (count, dim), third = matrix.shape, (len(matrix) + 2) // 3
+    for first in range(third):
+        rows = first, min(first + third, count - 1), min(first + 2 * third, count - 1)
+        product_a = product_b = product_c = square_a = square_b = square_c = splat(0)
         for column in range(0, dim, LANES):
-            piece = load_first(matrix, row * dim + column, dim - column)
-            product = multiply_add(piece, load(query, column), product)
-            square = multiply_add(piece, piece, square)
-        found[row] = total(product) / max(np.sqrt(total(square)), np.float32(1e-30))
+            piece, left = load(query, column), dim - column
+            a = load_first(matrix, rows[0] * dim + column, left)
+            b = load_first(matrix, rows[1] * dim + column, left)
+            c = load_first(matrix, rows[2] * dim + column, left)
+            product_a, square_a = multiply_add(a, piece, product_a), multiply_add(a, a, square_a)
+            product_b, square_b = multiply_add(b, piece, product_b), multiply_add(b, b, square_b)
+            product_c, square_c = multiply_add(c, piece, product_c), multiply_add(c, c, square_c)
+            for row in rows:
+                prefetch(matrix, row * dim + column + _VALUES_AHEAD)
+        store(sums, 0, totals(product_a, product_b, product_c, square_a, square_b, square_c))
+        for place in range(3):
+            found[rows[place]] = sums[place] / max(np.sqrt(sums[3 + place]), np.float32(1e-30))
 
 
 class _Sketch(NamedTuple):

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from gramlet.models.base import EmbeddingModel, Parameters
 from gramlet.paths import FilePath
 from gramlet.text.spelling import unknown
 from gramlet.text.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gramlet.models.integer_keys import IntegerKeys
 
 
 class KeyedModel(EmbeddingModel[Parameters]):
@@ -47,6 +50,18 @@ class KeyedModel(EmbeddingModel[Parameters]):
     def dim(self) -> int:
         """The length of a vector."""
         return int(self._vectors.shape[1])
+
+    def with_integer_keys(self) -> "IntegerKeys":
+        """Return a view of the model whose keys and neighbours are integers, where they spell one.
+
+        Example:
+            >>> model = gramlet.WordVectors.from_arrays([7, 8, "tea"], [[0, 1], [0, 2], [1, 0]])
+            >>> model.with_integer_keys().similar(7)
+            [(8, 1.0), ('tea', 0.0)]
+        """
+        from gramlet.models.integer_keys import IntegerKeys
+
+        return IntegerKeys(self)
 
     def __len__(self) -> int:
         return len(self._keys)

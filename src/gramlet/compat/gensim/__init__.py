@@ -21,4 +21,4 @@ if TYPE_CHECKING:
 __version__ = "4.4.0"
 """The release of gensim whose interface this is. Libraries choose their calls by it."""
 
-__getattr__ = on_demand(__name__, "interfaces scripts test topic_coherence")
+__getattr__ = on_demand(__name__, "interfaces test topic_coherence")

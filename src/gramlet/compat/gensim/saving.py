@@ -5,7 +5,8 @@ It holds only data, so opening it runs nothing.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from gramlet.compat.gensim.lacking import PACKAGE
 from gramlet.errors import InputError
 from gramlet.formats.detect import ModelFile, read_model_file
+from gramlet.formats.fasttext import FastTextFile
 from gramlet.formats.files import DamagedError, checking, require
 from gramlet.formats.gensim import GensimFile
 from gramlet.formats.native import NativeFile, write_native
@@ -39,6 +41,22 @@ _PLAIN = {type(None), bool, int, float, str}
 def class_named(name: str) -> "type[SaveLoad]":
     found: type[SaveLoad] = getattr(import_module(f"{PACKAGE}.models.{CLASSES[name]}"), name)
     return found
+
+
+@contextmanager
+def path_for(target: Any) -> Iterator[FilePath]:
+    """Yield a path as it is. For an open file, yield one whose content is then copied to it."""
+    if not hasattr(target, "write"):
+        yield target
+        return
+    import shutil
+    import tempfile
+    from pathlib import Path
+
+    with tempfile.TemporaryDirectory() as folder:
+        yield (path := Path(folder, "model"))
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, target)
 
 
 class SaveLoad:
@@ -69,7 +87,8 @@ class SaveLoad:
     @classmethod
     def _from_file(cls, file: ModelFile, path: FilePath) -> "SaveLoad":
         """Return the object for a model file that neither gensim nor `save` wrote."""
-        raise InputError(f"{path} holds {file.kind}, and no saved {cls.__name__}")
+        way = "load_facebook_model" if isinstance(file, FastTextFile) else "gramlet.load"
+        raise InputError(f"{path} holds {file.kind}, and no saved {cls.__name__}; try {way}")
 
     def add_lifecycle_event(self, event_name: str, log_level: int = 20, **event: Any) -> None:
         """Add a note to `lifecycle_events`, unless that has been set to None."""
@@ -89,16 +108,8 @@ class SaveLoad:
         writer = _Writer(dict(model.arrays), set(ignore))
         state = np.frombuffer(json.dumps(writer.plain(self)).encode(), np.uint8)
         file = NativeFile(model.kind, model.description, writer.arrays | {_STATE: state})
-        if not hasattr(fname_or_handle, "write"):
-            return write_native(file, fname_or_handle)
-        import shutil
-        import tempfile
-        from pathlib import Path
-
-        with tempfile.TemporaryDirectory() as folder:
-            write_native(file, path := Path(folder, "model"))
-            with path.open("rb") as written:
-                return shutil.copyfileobj(written, fname_or_handle)
+        with path_for(fname_or_handle) as path:
+            write_native(file, path)
 
     @classmethod
     def load(cls, fname: FilePath, mmap: str | None = None) -> Any:
@@ -163,8 +174,6 @@ class _Writer:
             return {"bytes": value.hex()}
         if isinstance(value, np.random.RandomState):
             return {"random": self.plain(value.get_state())}
-        if value is hash:
-            return {"hash": None}
         raise TypeError(
             f"{name} holds a {type(value).__name__}, and a saved model holds only data; "
             f"leave it out with ignore=[{name!r}]"
@@ -209,8 +218,6 @@ def _restored(value: Any, arrays: dict[str, NDArray[Any]], copy: bool) -> Any:
         case "random", state:
             (generator := np.random.RandomState()).set_state(inner(state))
             return generator
-        case "hash", _:
-            return hash
         case kind, items:
             return _COLLECTIONS[kind](map(inner, items))
     raise DamagedError("an attribute is empty")

@@ -1,8 +1,8 @@
-"""gensim's `Doc2Vec`, and the tagged documents that it reads."""
+"""gensim's `Doc2Vec`. The tagged documents that it reads are in `readers.py`."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from gramlet.compat.gensim.models.key_table import KEY_TYPES, Array, Key, random
 from gramlet.compat.gensim.models.keyedvectors import KeyedVectors
 from gramlet.compat.gensim.models.loop import Trained
 from gramlet.compat.gensim.models.numbering import ReadCorpus
-from gramlet.compat.gensim.models.readers import brown_lines, split_lines
+from gramlet.compat.gensim.models.readers import TaggedBrownCorpus as TaggedBrownCorpus
+from gramlet.compat.gensim.models.readers import TaggedDocument as TaggedDocument
+from gramlet.compat.gensim.models.readers import TaggedLineDocument as TaggedLineDocument
 from gramlet.compat.gensim.models.vocabulary import TrimRule, set_keys
 from gramlet.compat.gensim.models.word2vec import FAST_VERSION as FAST_VERSION
 from gramlet.compat.gensim.models.word2vec import Word2Vec
@@ -27,38 +29,6 @@ from gramlet.settings import resolve
 from gramlet.text.vocabulary import Vocabulary
 
 
-class TaggedDocument(NamedTuple):
-    """A document's tokens, and the tags whose vectors it trains."""
-
-    words: Any
-    tags: Any
-
-    def __str__(self) -> str:
-        return f"{type(self).__name__}<{self.words}, {self.tags}>"
-
-
-class TaggedLineDocument:
-    """The lines of a file, each tagged with its number from 0."""
-
-    def __init__(self, source: Any) -> None:
-        self.source = source
-
-    def __iter__(self) -> Iterator[TaggedDocument]:
-        lines = enumerate(split_lines(self.source))
-        return (TaggedDocument(words, [number]) for number, words in lines)
-
-
-class TaggedBrownCorpus:
-    """The sentences of NLTK's folder of the Brown corpus, each tagged with its file and line."""
-
-    def __init__(self, dirname: FilePath) -> None:
-        self.dirname = dirname
-
-    def __iter__(self) -> Iterator[TaggedDocument]:
-        for path, number, tokens in brown_lines(self.dirname):
-            yield TaggedDocument(tokens, [f"{path}_SENT_{number}"])
-
-
 class Doc2Vec(Word2Vec):
     """Paragraph vectors, with gensim's arguments and those of `Word2Vec`.
 
@@ -71,7 +41,7 @@ class Doc2Vec(Word2Vec):
     """
 
     _tagged, _file_reader = True, TaggedLineDocument
-    _unsaved = ("_ready",)
+    _unsaved = (*Word2Vec._unsaved, "_ready")
     _ready: tuple[list[Any], Inferrer] | None = None
     """An inferrer, with the settings and arrays that it was made from."""
 
@@ -179,7 +149,8 @@ class Doc2Vec(Word2Vec):
         """Return a vector for a list of tokens: always the same, and random if none is known."""
         if isinstance(doc_words, str):
             raise TypeError("infer_vector takes a list of tokens, not one string")
-        alpha, epochs = alpha or self.alpha, epochs or self.epochs
+        first, last = self._rates()
+        alpha, min_alpha, epochs = alpha or first, min_alpha or last, epochs or self.epochs
         check_number("alpha", alpha, 1e-30, 10)
         check_number("epochs", epochs, 1, 1_000_000, whole=True)
         rows, inferrer = self.wv.key_to_index, self._inferrer()
@@ -188,7 +159,7 @@ class Doc2Vec(Word2Vec):
         if ids.view(np.uint32).max(initial=0) >= len(self.wv):
             raise InputError("wv.key_to_index has words that are not in wv.index_to_key")
         # The last epoch itself has the rate `min_alpha`.
-        fall = (1 - (min_alpha or self.min_alpha) / alpha) * epochs / max(epochs - 1, 1)
+        fall = (1 - min_alpha / alpha) * epochs / max(epochs - 1, 1)
         vector: Array = inferrer.fit(ids, np.array([0, len(ids)]), epochs, alpha, fall)[0]
         if not vector.any():  # Scripts divide by its length, which in gensim is never zero.
             vector = random_rows(None, 1, len(vector), zlib.crc32(ascii(words).encode()))[0]

@@ -16,6 +16,7 @@ from gramlet.compat.gensim.models.readers import MAX_WORDS_IN_BATCH
 from gramlet.compat.gensim.models.vocabulary import TrimRule
 from gramlet.compat.gensim.models.word2vec import FAST_VERSION as FAST_VERSION
 from gramlet.compat.gensim.models.word2vec import Word2Vec
+from gramlet.compat.gensim.saving import path_for
 from gramlet.embedding.features import Features
 from gramlet.engine.arrays import sorted_distinct
 from gramlet.engine.texts import pack, pack_encoded, utf8
@@ -175,7 +176,7 @@ def _vectors(file: fasttext.FastTextFile, encoding: str) -> FastTextKeyedVectors
 
 def save_facebook_model(
     model: FastText,
-    path: FilePath,
+    path: Any,
     encoding: str = "utf-8",
     lr_update_rate: int = 100,
     word_ngrams: int = 1,
@@ -200,9 +201,10 @@ def save_facebook_model(
         rate_update_interval=lr_update_rate,
         subsample=model.sample,
     )
-    checked_words(parameters.features.words.texts, path)
+    checked_words(parameters.features.words.texts, str(getattr(path, "name", path)))
     texts = pack_encoded([str(word).encode(encoding) for word in wv.index_to_key])
     words, no_labels = Vocabulary(texts, model._counts()), Vocabulary(pack([]), np.empty(0, int))
     matrices = parameters.table, model.syn1 if model.hs else model.syn1neg
     file = fasttext.FastTextFile(arguments, words, no_labels, model.corpus_total_words, *matrices)
-    fasttext.write_fasttext(file, path)
+    with path_for(path) as name:
+        fasttext.write_fasttext(file, name)

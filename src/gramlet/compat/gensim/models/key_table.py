@@ -62,7 +62,8 @@ class KeyTable(SaveLoad):
         return self._vectors
 
     @vectors.setter
-    def vectors(self, rows: Array) -> None:
+    def vectors(self, rows: Any) -> None:
+        rows = rows if rows is None else np.asanyarray(rows)
         self._vectors, self.norms, self._search, self._quiet_queries = rows, None, None, 0
         # The rows that `self[key]` hands out refer to this, and so do not count as holding `rows`.
         self._read_only = rows if rows is None else np.asarray(rows.data.toreadonly())

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from gramlet.compat.gensim import utils
 from gramlet.compat.gensim.models.evaluations import Evaluations
 from gramlet.compat.gensim.models.key_table import Array, Key
+from gramlet.compat.gensim.saving import class_named
 from gramlet.embedding import word_storage
 from gramlet.embedding.features import Features
 from gramlet.embedding.word_parameters import WordParameters
@@ -171,6 +172,13 @@ class KeyedVectors(Evaluations):
 Word2VecKeyedVectors = Doc2VecKeyedVectors = KeyedVectors
 load_word2vec_format = KeyedVectors.load_word2vec_format
 REAL = np.float32
+
+
+def __getattr__(name: str) -> Any:
+    """gensim also has `FastTextKeyedVectors` here. Its module imports this one, so it waits."""
+    if name == "FastTextKeyedVectors":
+        return class_named(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @contextmanager

@@ -100,10 +100,11 @@ class Queries(KeyTable):
 
     def _best(self, scores: Array, topn: int, asked: set[int], rows: range) -> list[Any]:
         count = topn + len(asked)
-        best = (
-            np.argpartition(-scores, count)[:count] if count < len(rows) else np.arange(len(rows))
-        )
-        best = best[np.lexsort((best, -scores[best]))]
+        # No winner is below the `count`th best of a sample, so only a few rows need sorting.
+        sample = np.sort(-scores[:: max(int((len(scores) / count) ** 0.5), 1)])
+        bar = -sample[count - 1] if count <= len(sample) else np.nan
+        best = np.arange(len(scores)) if np.isnan(bar) else np.flatnonzero(scores >= bar)
+        best = best[np.argsort(-scores[best], kind="stable")[:count]]
         return self._named(best + rows.start, scores[best], asked)[:topn]
 
     def _named(self, rows: Array, scores: Array, asked: set[int]) -> list[tuple[Key, float]]:
@@ -149,7 +150,8 @@ class Queries(KeyTable):
         self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """Return `most_similar` for one vector."""
-        return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
+        term = vector if isinstance(vector, KEY_TYPES) else np.asarray(vector)  # gensim takes both.
+        return self.similar_by_key(term, topn, restrict_vocab)
 
     def get_mean_vector(
         self,

@@ -1,11 +1,11 @@
-"""gensim's iterables over files of sentences. Each can be gone through any number of times."""
+"""gensim's iterables over files of sentences or documents. Each can be read again and again."""
 
 import os
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gramlet.compat.gensim.utils import to_unicode
 from gramlet.errors import InputError
@@ -99,3 +99,35 @@ class BrownCorpus:
 
     def __iter__(self) -> Iterator[list[str]]:
         return (tokens for _, _, tokens in brown_lines(self.dirname))
+
+
+class TaggedDocument(NamedTuple):
+    """A document's tokens, and the tags whose vectors it trains."""
+
+    words: Any
+    tags: Any
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}<{self.words}, {self.tags}>"
+
+
+class TaggedLineDocument:
+    """The lines of a file, each tagged with its number from 0."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def __iter__(self) -> Iterator[TaggedDocument]:
+        lines = enumerate(split_lines(self.source))
+        return (TaggedDocument(words, [number]) for number, words in lines)
+
+
+class TaggedBrownCorpus:
+    """The sentences of NLTK's folder of the Brown corpus, each tagged with its file and line."""
+
+    def __init__(self, dirname: FilePath) -> None:
+        self.dirname = dirname
+
+    def __iter__(self) -> Iterator[TaggedDocument]:
+        for path, number, tokens in brown_lines(self.dirname):
+            yield TaggedDocument(tokens, [f"{path}_SENT_{number}"])

@@ -187,7 +187,8 @@ class VocabularyOwner(SaveLoad):
     def _grow_outputs(self) -> None:
         words = len(self.wv)
         for name in self._output_names():
-            rows = getattr(self, name, np.zeros((0, self.layer1_size), np.float32))
+            if (rows := getattr(self, name, None)) is None:  # Scripts drop it to save memory.
+                rows = np.zeros((0, self.layer1_size), np.float32)
             if len(rows) < words or not words:
                 setattr(self, name, np.pad(rows, [(0, words - len(rows)), (0, 0)]))
         if self.hs and words and self.tree is None:

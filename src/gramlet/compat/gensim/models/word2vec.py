@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -57,6 +57,10 @@ class Word2Vec(VocabularyOwner):
         ([3, 2, 4, 1], (8,))
     """
 
+    _unsaved: ClassVar[tuple[str, ...]] = ("hashfxn", "callbacks")
+    """A script's own code, which no later training runs, must not stand in the way of saving."""
+    hashfxn: Callable[[Any], int] = staticmethod(hash)
+    callbacks: Sequence[Any] = ()
     train_count = 0
     total_train_time = running_training_loss = 0.0
 
@@ -154,8 +158,12 @@ class Word2Vec(VocabularyOwner):
             raise InputError(f"train needs epochs, such as model.epochs, got {epochs}")
         self.alpha, self.min_alpha = start_alpha or self.alpha, end_alpha or self.min_alpha
         self.epochs, self.compute_loss, self.running_training_loss = epochs, compute_loss, 0.0
-        self._check_settings()
         tokens = len(corpus.words.ids)
+        if self.alpha <= 0:  # Many tutorials subtract from it in a loop, and go too far.
+            warn("train does nothing once alpha is 0 or less; gensim would undo its training")
+            return 0, tokens * epochs
+        self.min_alpha = max(self.min_alpha, 0)
+        self._check_settings()
         for told, found in (total_examples, corpus.size), (total_words, tokens):
             if told and told != found:
                 warn("train was told a total of %d but found %d, and goes by that", told, found)
@@ -181,7 +189,7 @@ class Word2Vec(VocabularyOwner):
         self, context_words_list: Iterable[Key], topn: int = 10
     ) -> list[tuple[Key, np.float32]] | None:
         """Return the likeliest words amid these, with probabilities, or None if none is known."""
-        if not self.negative or not hasattr(self, "syn1neg"):
+        if not self.negative or getattr(self, "syn1neg", None) is None:
             raise RuntimeError("predict_output_word needs a model trained with negative above 0")
         if not (known := [word for word in context_words_list if word in self.wv]):
             return None
@@ -234,7 +242,7 @@ class Word2Vec(VocabularyOwner):
             loss="sampled" if self.negative else "hierarchical",
             dim=self.vector_size,
             epochs=max(int(self.epochs), 1),
-            learning_rate=float(self.alpha),
+            learning_rate=self._rates()[0],
             window=min(max(int(self.window), 1), 1000),
             negatives=int(self.negative) or 5,
             negative_power=float(self.ns_exponent),
@@ -243,6 +251,10 @@ class Word2Vec(VocabularyOwner):
             threads=min(self.workers, usable_cores()),
             seed=seed,
         )
+
+    def _rates(self) -> tuple[float, float]:
+        """Return the first and last learning rate, or the defaults if `alpha` has been used up."""
+        return (float(self.alpha), max(self.min_alpha, 0)) if self.alpha > 0 else (0.025, 0.0001)
 
     def _pooling(self) -> int:
         return SEPARATE if self.sg else MEAN if self.cbow_mean else SUM
@@ -274,7 +286,7 @@ class Word2Vec(VocabularyOwner):
         used["method"] = "skipgram" if self.sg else "cbow"
         # Word vectors keep no tree of their own, so `syn1` would mean nothing to them.
         output = np.zeros((len(self.wv), self.vector_size), np.float32)
-        if self.negative and hasattr(self, "syn1neg"):
+        if self.negative and getattr(self, "syn1neg", None) is not None:
             output[: len(self.syn1neg)] = self.syn1neg
         return replace(self.wv._parameters(), output=output, trained_with=used)
 
