@@ -311,3 +311,10 @@ def test_fasttexts_format_is_written_to_an_open_file(tmp_path):
     assert isinstance(model.wv, keyedvectors.FastTextKeyedVectors)
     with pytest.raises(InputError, match="try load_facebook_model"):
         FastText.load(path)
+
+
+def test_an_integer_and_its_digits_are_trained_apart():
+    texts = [[str(item) if at % 2 else item for item in WALKS[0]] for at in range(200)]
+    wv = Word2Vec(texts, sg=1, **SMALL).wv
+    for key in wv.index_to_key:
+        assert type(wv.most_similar(key, topn=1)[0][0]) is type(key)

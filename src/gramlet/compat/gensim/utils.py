@@ -78,6 +78,11 @@ def keep_vocab_item(
     return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
 
 
+def call_on_class_only(*args: object, **kwargs: object) -> None:
+    """gensim hides each model's `load` with this, so `pickle` needs it to open such a model."""
+    raise AttributeError("call load on the class, as in Word2Vec.load(path), and not on a model")
+
+
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: FilePath) -> None:
     """Write a sentence to a line, with a space between tokens, as `corpus_file` expects."""
     with replacing(filename) as draft, opener(filename)(draft, "wb") as out:

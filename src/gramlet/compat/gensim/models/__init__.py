@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from gramlet.compat.gensim.models.phrases import Phrases as Phrases
     from gramlet.compat.gensim.models.word2vec import Word2Vec as Word2Vec
 
+__all__ = ["Doc2Vec", "FastText", "KeyedVectors", "Phrases", "Word2Vec"]
+
 __getattr__ = on_demand(
     __name__,
     """AtireBM25Model AuthorTopicModel BackMappingTranslationMatrix CoherenceModel EnsembleLda

@@ -41,6 +41,11 @@ class Trained(NamedTuple):
         return self.length if self.rows is None else len(self.rows)
 
 
+def _for_each_row(locks: Any, rows: int) -> Array:
+    """Return `locks` repeated to the length `rows`. gensim's usually holds one value for all."""
+    return np.ravel(locks)[np.arange(rows) % np.size(locks)]
+
+
 class _Copy:
     """The loop's copy of some `Trained` rows. A row may be several vectors, end to end."""
 
@@ -64,7 +69,7 @@ class _Copy:
         # Each row keeps the share of its change that an attribute such as `vectors_lockf` gives.
         if ((locks := np.asarray(getattr(self._owner, f"{self._name}_lockf", 1))) != 1).any():
             old = array[self._rows]
-            new = old + np.resize(locks, len(array))[self._rows, None] * (new - old)
+            new = old + _for_each_row(locks, len(array))[self._rows, None] * (new - old)
         array[self._rows] = new
         setattr(self._owner, self._name, array)
 
@@ -107,7 +112,7 @@ class Loop:
         sampler = training.word_sampler(model._counts(), config, model._checked_tree())
         state = training.new_state(features, matrices, sampler, window, pooling)
         if (locks := getattr(model.wv, "vectors_lockf", None)) is not None and not features.buckets:
-            state.update_shares[np.resize(locks, words) == 0] = 0
+            state.update_shares[_for_each_row(locks, words) == 0] = 0
         few = model.negative and words < _FEW_WORDS
         sharing = _SHARING_AMONG_FEW if few else _SHARING
         return state._replace(reach=model._reach(), most_sharing=sharing)

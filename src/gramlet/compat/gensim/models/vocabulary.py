@@ -17,6 +17,7 @@ from gramlet.embedding.huffman import grafted, huffman_tree
 from gramlet.embedding.window_training import keeping_chances
 from gramlet.embedding.windows import NULL_WORD
 from gramlet.engine.arrays import Ids, Ints
+from gramlet.errors import InputError
 from gramlet.paths import FilePath
 
 TrimRule = Callable[[Any, int, int], int | None] | None
@@ -192,6 +193,8 @@ class VocabularyOwner(SaveLoad):
             if len(rows) < words or not words:
                 setattr(self, name, np.pad(rows, [(0, words - len(rows)), (0, 0)]))
         if self.hs and words and self.tree is None:
+            if "code" in self.wv.expandos:  # A new tree would not fit the rows of `syn1`.
+                raise InputError("pickle loses the tree of gensim's hs=1; open the file with load")
             order = np.argsort(-(counts := self._counts()), kind="stable")
             self.tree = tree = huffman_tree(counts[order])
             tree[tree < 0] = ~order[~tree[tree < 0]]

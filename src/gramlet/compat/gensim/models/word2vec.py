@@ -57,8 +57,8 @@ class Word2Vec(VocabularyOwner):
         ([3, 2, 4, 1], (8,))
     """
 
-    _unsaved: ClassVar[tuple[str, ...]] = ("hashfxn", "callbacks")
-    """A script's own code, which no later training runs, must not stand in the way of saving."""
+    _unsaved: ClassVar[tuple[str, ...]] = ("hashfxn", "callbacks", "load")
+    """Functions that no later training runs, and which must not stand in the way of saving."""
     hashfxn: Callable[[Any], int] = staticmethod(hash)
     callbacks: Sequence[Any] = ()
     train_count = 0
