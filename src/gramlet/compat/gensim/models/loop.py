@@ -111,7 +111,10 @@ class Loop:
             window = min(window, int(np.diff(self._stream.bounds).max(initial=1)), PASSAGE_TOKENS)
         sampler = training.word_sampler(model._counts(), config, model._checked_tree())
         state = training.new_state(features, matrices, sampler, window, pooling)
-        if (locks := getattr(model.wv, "vectors_lockf", None)) is not None and not features.buckets:
+        if not features.buckets:
+            # The rows were looked up by spelling, which would give the keys 1 and "1" the same.
+            state.words.rows[:words] = np.arange(words)
+            locks = getattr(model.wv, "vectors_lockf", 1)
             state.update_shares[_for_each_row(locks, words) == 0] = 0
         few = model.negative and words < _FEW_WORDS
         sharing = _SHARING_AMONG_FEW if few else _SHARING
