@@ -39,6 +39,7 @@ class KeyTable(SaveLoad):
     _quiet_queries = 0
     """How many searches there have been since `vectors` could last have changed."""
     _vectors: Array
+    _read_only: Any
     norms: Array | None = None
     mapfile_path: str | None = None
 
