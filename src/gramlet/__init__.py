@@ -16,6 +16,7 @@ from gramlet.engine.machine_code import check_processor as _check_processor
 if TYPE_CHECKING:
     from gramlet import sample as sample
     from gramlet.cluster.cluster import Cluster as Cluster
+    from gramlet.display.frames import to_frame as to_frame
     from gramlet.errors import InputError as InputError
     from gramlet.evaluate.analogies import analogies as analogies
     from gramlet.evaluate.completion import sentence_completion as sentence_completion
@@ -79,6 +80,7 @@ _HOMES = {
     "sentence_completion": "evaluate.completion",
     "sentence_similarity": "evaluate.sentence_similarity",
     "sentiment": "evaluate.sentiment",
+    "to_frame": "display.frames",
     "word_similarity": "evaluate.word_similarity",
 }
 

@@ -3,12 +3,13 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gramlet.display.shown import Shown
 from gramlet.engine.answers import Ranking
 from gramlet.engine.arrays import Doubles, Flags, Ids, Ints, offsets_of, ragged_take
 from gramlet.engine.texts import Texts, pack
@@ -20,8 +21,10 @@ from gramlet.text.label_spelling import respelt
 from gramlet.text.tallies import tally_of
 from gramlet.text.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _CALIBRATION_BINS = 15
-_CONFUSIONS = 20
 _FIRST_WIDTH = 16
 _LOWEST_THRESHOLD = 0.01  # The search for the best F1 goes no lower.
 
@@ -42,7 +45,16 @@ class Confusion:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class CalibrationBin:
+    """Texts whose likeliest labels have about the same probability."""
+
+    probability: float  # their mean
+    accuracy: float
+    examples: int
+
+
+@dataclass(frozen=True)
+class Evaluation(Shown):
     """Figures for the `k` likeliest labels of each text that reach `threshold`."""
 
     examples: int
@@ -63,7 +75,7 @@ class Evaluation:
     """The mean gap between the top probability and how often it is right, over 15 bins."""
     labels: dict[str, LabelFigures]
     confusions: list[Confusion]
-    """The commonest wrong first answers."""
+    """The wrong first answers, commonest first."""
     unknown_labels: list[str]
     """Labels of the examples that the model does not have."""
     out_of_scope: int | None = None
@@ -75,13 +87,48 @@ class Evaluation:
     best_macro_f1: float | None = None
     trained_on: float | None = None
     """About what share of the texts the model was trained on, or None if it cannot tell."""
+    calibration: list[CalibrationBin] = field(default_factory=list)
+    """The bins behind `calibration_error` that hold any text."""
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(Evaluation(*(getattr(self, each.name) for each in fields(Evaluation))))
 
+    def plot_confusions(self, top: int = 20, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the confusion matrix on matplotlib's axes, new ones by default, and return them.
+
+        Args:
+            top: The most labels to draw. Those of the commonest confusions are chosen.
+
+        Example:
+            >>> model = gramlet.Classifier.train(gramlet.sample.TRAIN)
+            >>> model.evaluate(gramlet.sample.TEST).plot_confusions().figure.savefig("matrix.png")
+        """
+        from gramlet.display import plots
+
+        return plots.confusions(self, top, ax)
+
+    def plot_calibration(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw how often the likeliest label is right against its probability, and return the axes.
+
+        Example:
+            >>> model = gramlet.Classifier.train(gramlet.sample.TRAIN)
+            >>> model.evaluate(gramlet.sample.TEST).plot_calibration().figure.savefig("bins.png")
+        """
+        from gramlet.display import plots
+
+        return plots.calibration(self, ax)
+
+    def _repr_html_(self) -> str:
+        from gramlet.display.pages import evaluation_page
+
+        return evaluation_page(self)
+
+    def _rows(self) -> list[tuple[str, dict[str, Any]]]:
+        return [(label, vars(figures)) for label, figures in self.labels.items()]
+
 
 @dataclass(frozen=True)
-class ValueEvaluation:
+class ValueEvaluation(Shown):
     """How near a regressor's values are to the grades. A correlation is None unless both vary."""
 
     examples: int
@@ -354,6 +401,7 @@ def _figures(
     places, offsets = ragged_take(answers.gold_offsets, wrong)
     guessed = np.repeat(answers.predicted[wrong, 0], np.diff(offsets))
     confusions = Counter(zip(answers.gold[places].tolist(), guessed.tolist(), strict=True))
+    firsts = answers.probabilities[:inside, 0], answers.right[:inside, 0]
     return Evaluation(
         examples=inside,
         k=passed.shape[1],
@@ -363,13 +411,12 @@ def _figures(
         micro_f1=2 * sum(hits) / (sum(made) + sum(wanted)),
         macro_f1=sum(each.f1 for each in labels.values()) / len(labels),
         answered=float(passed[:inside, 0].mean()),
-        calibration_error=calibration_error(
-            answers.probabilities[:inside, 0], answers.right[:inside, 0]
-        ),
+        calibration_error=calibration_error(*firsts),
+        calibration=_calibration(*firsts),
         labels=labels,
         confusions=[
             Confusion(names[label], names[guess], count)
-            for (label, guess), count in confusions.most_common(_CONFUSIONS)
+            for (label, guess), count in confusions.most_common()
         ],
         unknown_labels=names[model_labels:],
     )
@@ -377,8 +424,22 @@ def _figures(
 
 def calibration_error(probabilities: NDArray[np.float64], right: Flags) -> float:
     """Return the expected calibration error (Naeini, Cooper and Hauskrecht 2015)."""
-    bins = np.minimum(probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int64)
-    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))
+    gaps = np.bincount(_bins(probabilities), probabilities - right)
+    return float(np.abs(gaps).sum() / len(right))
+
+
+def _calibration(probabilities: NDArray[np.float64], right: Flags) -> list[CalibrationBin]:
+    bins = _bins(probabilities)
+    sums = (np.bincount(bins, values).tolist() for values in (probabilities, right, None))
+    return [
+        CalibrationBin(stated / count, hits / count, count)
+        for stated, hits, count in zip(*sums, strict=True)
+        if count
+    ]
+
+
+def _bins(probabilities: NDArray[np.float64]) -> Ints:
+    return np.minimum(probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int64)
 
 
 def _share(part: int, whole: int) -> float | None:

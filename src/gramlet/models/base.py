@@ -4,7 +4,7 @@ import copy
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from gramlet.paths import FilePath, is_url, path_name
 from gramlet.sources.read import Source, text_batches
 from gramlet.sources.settings import InputConfig
 from gramlet.sources.unlabelled import read_texts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class _HasRecord(Protocol):
@@ -139,6 +142,17 @@ class Model(Generic[Parameters]):
         """Each epoch's `loss`, and its figures on any validation data."""
         return copy.deepcopy(self.parameters.record.get("history", []))
 
+    def plot_history(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the `history` on matplotlib's axes, new ones by default, and return them.
+
+        Example:
+            >>> model = gramlet.Classifier.train(gramlet.sample.TRAIN, valid=0.2)
+            >>> model.plot_history().figure.savefig("training.png")
+        """
+        from gramlet.display import plots
+
+        return plots.history(self.history, ax)
+
     @property
     def text_columns(self) -> tuple[str, ...]:
         """The columns of a table that it reads unless told otherwise, if it remembers any."""
@@ -202,6 +216,11 @@ class Model(Generic[Parameters]):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.summary()}>"
+
+    def _repr_html_(self) -> str:
+        from gramlet.display.pages import model_page
+
+        return model_page(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the parameters, so that the pickle stands alone, and the name of their file.

@@ -1,11 +1,13 @@
 """Which words of a text speak for a label."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass, field
 from math import isnan
+from typing import Any
 
 import numpy as np
 
+from gramlet.display.shown import Shown
 from gramlet.embedding.huffman import path_signs
 from gramlet.embedding.tables import dense
 from gramlet.engine.arrays import Doubles, Floats, Ids
@@ -17,26 +19,53 @@ from gramlet.models.classifier.deep.prediction import last_hidden
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.prediction import written_labels
 from gramlet.text.ngrams import START_OF_LINE, word_hashes, word_ngrams_in_pieces
+from gramlet.text.tokenizer import Tokenizer
 
 _VALUES_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
-class Explanation:
+class _OfText(Shown):
+    """Keeps the text and its tokenizer for a notebook. They are no fields, so JSON has neither."""
+
+    _text: InitVar[tuple[str, Tokenizer] | None] = field(default=None, kw_only=True)
+
+    def __post_init__(self, text: tuple[str, Tokenizer] | None) -> None:
+        object.__setattr__(self, "_text", text)
+
+    def _page(self, title: str, unit: str) -> str:
+        from gramlet.display.pages import explanation_page
+        from gramlet.models.classifier.shading import weighted_pieces
+
+        text, features = vars(self)["_text"] or ("", Tokenizer()), vars(self)["features"]
+        return explanation_page(title, weighted_pieces(*text, features), features, unit)
+
+    def _rows(self) -> list[tuple[str, dict[str, Any]]]:
+        return [(name, {"weight": weight}) for name, weight in vars(self)["features"]]
+
+
+@dataclass(frozen=True)
+class Explanation(_OfText):
     label: str
     probability: float
     features: list[tuple[str, float]]
     """Known words, with their subwords, and word n-grams: what each adds to the label's log odds,
     largest first. The end of the text is the word `</s>`."""
 
+    def _repr_html_(self) -> str:
+        return self._page(f"{self.label}: probability {self.probability:.3f}", "log odds")
+
 
 @dataclass(frozen=True)
-class ValueExplanation:
+class ValueExplanation(_OfText):
     value: float
     base: float
     """With the `features` this adds up to the value, before that is cut off at its range."""
     features: list[tuple[str, float]]
     """As for a classifier, but what each adds is in the grades' own unit."""
+
+    def _repr_html_(self) -> str:
+        return self._page(f"{self.value:.4g}, from a base of {self.base:.4g}", "adds")
 
 
 def shares(parameters: ClassifierParameters, text: str, label: str) -> list[tuple[str, float]]:

@@ -171,11 +171,12 @@ class Regressor(SupervisedModel):
             self.parameters,
             self._grading,
         )
+        written = text, parameters.features.tokenizer
         if value == mean:  # No feature is known.
-            return ValueExplanation(value, mean, [])
+            return ValueExplanation(value, mean, [], _text=written)
         scores = shares(parameters, text, parameters.labels.words[0])
         features = [(name, deviation * score) for name, score in scores]
-        return ValueExplanation(value, mean + deviation * parameters.bias, features)
+        return ValueExplanation(value, mean + deviation * parameters.bias, features, _text=written)
 
     @takes_settings
     def evaluate(

@@ -57,6 +57,11 @@ class Perplexity:
     def as_dict(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def _repr_html_(self) -> str:
+        from gramlet.display.pages import result_page  # A first score must not wait for `Shown`.
+
+        return result_page(self)
+
 
 class LanguageModel(Model[Any]):
     """Gives texts their probabilities, and continues them: what n-gram and neural models share.

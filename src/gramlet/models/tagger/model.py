@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from gramlet.display.shown import Shown
 from gramlet.formats.files import Origin, require
 from gramlet.formats.native import NativeFile
 from gramlet.formats.suffixes import output_format
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class TagAccuracy:
+class TagAccuracy(Shown):
     """The share of some words that got the right tag, and their number."""
 
     accuracy: float
