@@ -60,12 +60,13 @@ def test_training_from_standard_input_and_a_file(gramlet):
     assert (len(load("new").labels), load("new").info()["subwords"]) == (4, None)
 
 
-def test_validation_prints_each_epoch(gramlet):
-    output = gramlet(
-        "train classifier train.txt -o new --valid train.txt --epochs 2 --subwords 2-3"
-    )
-    *lines, last = output.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["epoch 1", "epoch 2", "saved new"]
+def test_each_epoch_is_progress_and_not_a_result(gramlet):
+    line = "train classifier train.txt -o new --valid train.txt --epochs 2 --subwords 2-3"
+    progress, output = gramlet(line, terminal=True)
+    assert [line.split(":")[0] for line in progress.splitlines()] == ["epoch 1", "epoch 2"]
+    assert "epoch" not in gramlet(line)
+    first, last = output.splitlines()
+    assert first.startswith("saved new")
     assert last.startswith("held-out accuracy 1.000")
 
 

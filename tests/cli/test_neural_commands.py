@@ -12,7 +12,7 @@ pytestmark = needs("torch")
 def test_a_neural_language_model_serves_every_command_and_mixes(gramlet, tmp_path):
     write_text(tmp_path / "a.txt", sentences(60))
     options = "--method rnnlm --dim 8 --hidden-units 8 --epochs 1 --threads 1 --valid a.txt"
-    assert "valid perplexity" in gramlet(f"train lm a.txt -o rnn {options}")
+    assert "valid perplexity" in gramlet(f"train lm a.txt -o rnn {options}", terminal=True)[0]
     assert len(gramlet("embed rnn", stdin="w0\n").split()) == 8
     assert len(gramlet("similar rnn w0 -k 2").splitlines()) == 2
     gramlet("train lm a.txt -o ngrams --order 2 --discounts 0.5,1,1.5")
@@ -32,7 +32,7 @@ def test_a_neural_language_model_serves_every_command_and_mixes(gramlet, tmp_pat
 
 def test_a_deep_classifier_predicts_and_is_evaluated(gramlet):
     options = "--hidden-layers 2 --epochs 3 --threads 1 --valid train.txt"
-    assert "valid P@1" in gramlet(f"train classifier train.txt -o deep {options}")
+    assert "valid P@1" in gramlet(f"train classifier train.txt -o deep {options}", terminal=True)[0]
     assert gramlet("predict deep", stdin="iron and zinc\n").startswith("metal\t")
     assert json.loads(gramlet("evaluate deep train.txt --json"))["precision"] > 0.95
     assert len(gramlet("embed deep", stdin="iron\n").split()) == 100

@@ -7,7 +7,8 @@ from support import needs, paraphrases, tagged_sentences
 def test_from_pairs_to_a_fuzzy_search(gramlet):
     Path("pairs.txt").write_text("".join(f"{a}|||{b}\n" for a, b in paraphrases()), "utf-8")
     Path("shop.csv").write_text("id,name\n1,large auto\n2,tiny hound\n3,Zanzibar Coffee\n")
-    printed = gramlet("train paraphrase pairs.txt -o p --valid pairs.txt --dim 64 --subwords 2-4")
+    line = "train paraphrase pairs.txt -o p --valid pairs.txt --dim 64 --subwords 2-4"
+    printed = "".join(gramlet(line, terminal=True))
     assert "valid P@1 1.0000\nsaved p" in printed
     assert len(json.loads(gramlet("embed p --json", stdin="a car\n"))["vector"]) == 64
     search = "similar p --among shop.csv --text-column name -k 1"
@@ -34,7 +35,7 @@ def test_from_conllu_to_tags(gramlet):
     ]
     Path("a.conllu").write_text("\n".join(lines))
     train = "train tagger a.conllu -o t --dim 16 --hidden-units 16 --learning-rate 0.02 --threads 1"
-    assert "valid accuracy 1.0000" in gramlet(train, "--valid", "a.conllu")
+    assert "valid accuracy 1.0000" in gramlet(train, "--valid", "a.conllu", terminal=True)[0]
     assert gramlet("predict t", stdin="the can bbbize\n\n") == "the/DET can/NOUN bbbize/VERB\n\n"
     answer = json.loads(gramlet("predict t --json", stdin="the can bbbize"))
     assert answer == {"tokens": ["the", "can", "bbbize"], "tags": ["DET", "NOUN", "VERB"]}

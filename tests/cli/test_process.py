@@ -1,6 +1,7 @@
 """What only a process of its own can show."""
 
 import gzip
+import json
 import os
 import signal
 import subprocess
@@ -12,9 +13,9 @@ import pytest
 from gramlet import sample
 
 
-def start(*arguments, **options):
+def start(*arguments, stderr=PIPE, **options):
     command = [sys.executable, "-m", "gramlet", *map(str, arguments)]
-    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True, **options)
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=stderr, text=True, **options)
 
 
 @pytest.mark.parametrize(("line", "text"), [("train classifier", b"--word-ngrams"), ("", b"serve")])
@@ -32,6 +33,13 @@ def test_each_line_is_answered_as_it_arrives(model, tmp_path):
             assert process.stdout.readline().startswith(label)
 
 
+def test_a_piped_model_is_described(model, tmp_path):
+    model.save(path := tmp_path / "model")
+    command = [sys.executable, "-m", "gramlet", "info", "-", "--json"]
+    facts = json.loads(subprocess.check_output(command, input=path.read_bytes()))
+    assert (facts["labels"], facts["bytes"]) == (model.labels, None)
+
+
 def test_a_reader_that_leaves_causes_no_complaint(model, tmp_path):
     model.save(tmp_path / "model")
     (tmp_path / "many.txt").write_text("apple\n" * 500_000)
@@ -45,10 +53,13 @@ def test_a_reader_that_leaves_causes_no_complaint(model, tmp_path):
 def test_ctrl_c_leaves_the_old_model(tmp_path):
     (path := tmp_path / "model").write_text("old")
     options = "--valid", sample.TEST, "--epochs", 10**6, "--patience", 10**6
-    with start("train", "classifier", sample.TRAIN, "-o", path, *options) as process:
-        process.stdout.readline()
+    screen, terminal = os.openpty()  # Only a terminal is told that training has started.
+    line = "train", "classifier", sample.TRAIN, "-o", path, *options
+    with start(*line, stderr=terminal) as process, os.fdopen(screen, encoding="utf-8") as lines:
+        os.close(terminal)
+        assert any("epoch 1: loss" in each for each in lines)
         process.send_signal(signal.SIGINT)
-        assert process.communicate()[1].endswith("gramlet: interrupted\n")
+        assert any(each.endswith("gramlet: interrupted\n") for each in lines)
     assert process.returncode == 130
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 

@@ -11,11 +11,11 @@ TRAIN = "train words text.txt --dim 12 --epochs 3 --subsample 0 --threads 1"
 @pytest.fixture(autouse=True)
 def words(gramlet, tmp_path):
     (tmp_path / "text.txt").write_text("\n".join(topic_texts(1000)[0]), "utf-8")
-    return gramlet(TRAIN, "-o", "words")
+    return gramlet(TRAIN, "-o", "words", terminal=True)
 
 
 def test_training_prints_each_epochs_loss(words):
-    assert [line.split(":")[0] for line in words.splitlines()] == [
+    assert [line.split(":")[0] for line in "".join(words).splitlines()] == [
         "epoch 1",
         "epoch 2",
         "epoch 3",

@@ -30,6 +30,9 @@ def annotate(
         files: CSV, TSV, Excel, JSON Lines, Parquet or text files, compressed or not, or folders.
         output: A file such as routed.csv for one input, or a folder, where a rerun resumes.
         model: NAME=PATH. Repeat it for each model. NAME is the new field.
+
+    Example:
+        gramlet annotate test.csv -o routed.csv --model team=tickets.gramlet
     """
     models = _named(model)
     with cluster.joined() as ray:

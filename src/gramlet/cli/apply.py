@@ -49,6 +49,10 @@ def predict(
             threshold, all that reach it.
         threshold: Leave out labels with a lower probability. Default: the model's own, if it
             was trained with --precision. 0 turns that off.
+
+    Example:
+        gramlet predict tickets.gramlet new.txt -k 3
+        echo "where is my parcel" | gramlet predict tickets.gramlet
     """
     loaded = load_model(model)
     if has(ranker := graph.ranked_as_asked(loaded, density), CompletesTriples):
@@ -120,6 +124,9 @@ def embed(
 
     Args:
         files: Texts, one to a line or row. Default: standard input.
+
+    Example:
+        gramlet embed words.gramlet new.txt > vectors.txt
     """
     import orjson
 

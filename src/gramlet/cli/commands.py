@@ -12,47 +12,48 @@ from gramlet.cli.usage import UsageError, suggestion
 if TYPE_CHECKING:
     from gramlet.cli.signatures import Command
 
-_TRAINERS = {
-    "classifier": "train",
-    "regressor": "train",
-    "words": "vectors",
-    "documents": "vectors",
-    "lm": "language_training",
-    "paraphrase": "paraphrase",
-    "graph": "graph_training",
-    "tagger": "tagging",
-}
-_COMMANDS = {
-    "demo": "demo",
-    "train": "",
-    "predict": "apply",
-    "embed": "apply",
-    "explain": "explain",
-    "similar": "queries",
-    "analogy": "queries",
-    "odd-one-out": "queries",
-    "score": "language",
-    "next": "language",
-    "generate": "language",
-    "mix": "language",
-    "evaluate": "evaluate",
-    "cross-validate": "cross_validation",
-    "report": "report",
-    "compare-smoothing": "smoothing",
-    "tune": "train",
-    "distill": "distill",
-    "phrases": "vectors",
-    "triples": "graph_training",
-    "compress": "files",
-    "convert": "files",
-    "info": "files",
-    "annotate": "annotate",
-    "serve": "serve",
+# Under each heading of the help: the commands, and the modules that hold them.
+_KINDS = {
+    "From labelled text": {"classifier": "train", "regressor": "train", "tagger": "tagging"},
+    "From plain text": {"words": "vectors", "documents": "vectors", "lm": "language_training"},
+    "From pairs or facts": {"paraphrase": "paraphrase", "graph": "graph_training"},
 }
 _STAND_INS = {"fasttext": "fasttext", "lmplz": "kenlm", "build_binary": "kenlm", "query": "kenlm"}
 """Other programs' commands, which read their own flags."""
+_JOBS = {
+    "Make a model": {"demo": "demo", "train": "", "tune": "train", "distill": "distill"},
+    "Label texts": {"predict": "apply", "explain": "explain"},
+    "Search and match": {
+        "similar": "queries",
+        "analogy": "queries",
+        "odd-one-out": "queries",
+        "embed": "apply",
+    },
+    "Score and continue texts": dict.fromkeys(["score", "next", "generate", "mix"], "language"),
+    "Measure and compare models": {
+        "evaluate": "evaluate",
+        "cross-validate": "cross_validation",
+        "report": "report",
+        "compare-smoothing": "smoothing",
+    },
+    "Put a model to work": {"annotate": "annotate", "serve": "serve"},
+    "Inspect or change a model's file": dict.fromkeys(["info", "compress", "convert"], "files"),
+    "Prepare text": {"phrases": "vectors", "triples": "graph_training"},
+    "Run fastText's and KenLM's commands": _STAND_INS,
+}
+_TRAINERS = {name: home for group in _KINDS.values() for name, home in group.items()}
+_COMMANDS = {
+    name: home
+    for group in _JOBS.values()
+    if group is not _STAND_INS
+    for name, home in group.items()
+}
 
-_TRAIN_SUMMARY = "Train a model."
+_EXAMPLES = (
+    "gramlet train classifier tickets.csv -o tickets.gramlet",
+    "gramlet predict tickets.gramlet new.txt",
+)
+_TRAIN_SUMMARY = "Train a classifier, vectors, a language model and more."
 _HELP_FLAGS = {"-h", "--help"}
 
 
@@ -92,12 +93,16 @@ def _function(name: str, modules: dict[str, str]) -> "Command":
 def _write_menu(program: str, modules: dict[str, str]) -> None:
     from gramlet.cli.help import menu, summary
 
-    summaries = {
-        name: _TRAIN_SUMMARY if name == "train" else summary(_function(name, modules))
-        for name in modules
+    def described(name: str) -> str:
+        return _TRAIN_SUMMARY if name == "train" else summary(_function(name, modules))
+
+    kinds = modules is _TRAINERS
+    groups = {
+        heading: {name: described(name) for name in names}
+        for heading, names in (_KINDS if kinds else _JOBS).items()
     }
-    description = _TRAIN_SUMMARY if modules is _TRAINERS else "Fast, small text models."
-    write(menu(program, description, summaries))
+    description = "Train a model." if kinds else "Fast, small text models."
+    write(menu(program, description, groups, _EXAMPLES[:1] if kinds else _EXAMPLES))
 
 
 def _write_help(program: str, command: "Command") -> None:

@@ -41,6 +41,9 @@ def cross_validate(
         k: Labels to give each text; -1 for all. Default: as for predict.
         threshold: Leave out labels with a lower probability.
         precision: Find the lowest threshold that gives this precision, and use it.
+
+    Example:
+        gramlet cross-validate tickets.csv --suspects suspects.csv
     """
     require_files(files)
     settings = subwords_as_flagged(settings, no_subwords)

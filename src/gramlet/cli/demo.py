@@ -16,7 +16,11 @@ _SENTENCES = ["I want to return my order", "order my return to want I"]
 
 
 def demo() -> None:
-    """Train and use models on a small English and Chinese sample."""
+    """Train and use models on a small English and Chinese sample.
+
+    Example:
+        gramlet demo
+    """
     write("The sample: customer messages, model-written and model-labelled.\n")
     _show_classifier()
     _show_language_model()

@@ -29,6 +29,9 @@ def distill(
         teacher: A sentence transformer's name on the hub, or its folder. Or a .npy file of your own
             vectors, with a row for each text of the files.
         files: Text like that which the model will meet, in any language. It may be left out.
+
+    Example:
+        gramlet distill sentence-transformers/all-MiniLM-L6-v2 corpus.txt -o static.gramlet
     """
     gramlet.StaticEmbedding.check_output(output)
     if not names_folder(output):

@@ -51,6 +51,10 @@ def evaluate(
 
     Args:
         files: The test data, or folders to search for it. Default: standard input.
+
+    Example:
+        gramlet evaluate tickets.gramlet test.csv
+        gramlet evaluate lm.gramlet new.txt
     """
     check_choice("task", task, list(TASKS))
     loaded = graph.ranked_as_asked(load_model(model, tokenizer), density)

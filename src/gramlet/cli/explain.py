@@ -26,6 +26,9 @@ def explain(
         texts: The texts or words to explain. Default: the lines of standard input.
         label: The label to explain. Default: the likeliest.
         top: How many features, dimensions or words to show: those that weigh most.
+
+    Example:
+        gramlet explain tickets.gramlet "where is my parcel"
     """
     check_number("top", top, 1, 10**9)
     from gramlet.sources.unlabelled import read_texts

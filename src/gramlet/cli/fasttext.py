@@ -75,6 +75,7 @@ def fasttext(*arguments: str) -> None:
     if name not in _COMMANDS:
         lines = (f"  {f'{each} {takes}':39}{does}\n" for each, (takes, does) in _COMMANDS.items())
         usage = f"usage: gramlet fasttext COMMAND\n\n{''.join(lines)}\nFILE may be -.\n"
+        usage += "\nExample:\n  gramlet fasttext supervised -input train.txt -output model\n"
         _help(usage, name, f"there is no command {name!r}" if name else "name a command")
         return
     takes, does = _COMMANDS[name]

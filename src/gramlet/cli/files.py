@@ -31,6 +31,9 @@ def compress(
     Args:
         files: The labelled text that it was trained on. If given, the rows kept are trained again.
         no_quantize: Keep the values of a language model or of vectors exact.
+
+    Example:
+        gramlet compress tickets.gramlet -o small.gramlet --max-size 1MB
     """
     large = require(_loaded_for(output, model, tokenizer, model, *files), Compresses, model)
     if no_quantize:
@@ -44,6 +47,9 @@ def convert(
     """Write a model in the format that the output's extension names.
 
     A static embedding is written in model2vec's layout if the output is a folder, or ends in /.
+
+    Example:
+        gramlet convert lm.gramlet -o lm.arpa
     """
     save(_loaded_for(output, model, tokenizer), output, json)
 
@@ -62,10 +68,15 @@ def _loaded_for(output: str, path: str, tokenizer: Retokenizer, *inputs: str) ->
 
 
 def info(model: ModelPath, /, *, json: Json = False) -> None:
-    """Describe a model."""
+    """Describe a model.
+
+    Example:
+        gramlet info tickets.gramlet
+    """
     from gramlet.formats.detect import model_bytes
 
-    facts = {**load_model(model).info(), "bytes": model_bytes(model)}
+    facts = load_model(model).info()
+    facts["bytes"] = None if model == "-" else model_bytes(model)  # A pipe has no size to ask for.
     if json:
         write_json(facts)
         return

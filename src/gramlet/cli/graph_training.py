@@ -20,6 +20,9 @@ def graph(
 
     Args:
         files: A head, a relation and a tail to each line or row; or parsed text in CoNLL-U.
+
+    Example:
+        gramlet train graph facts.tsv -o graph.gramlet
     """
     require_files(files)
     check_destination(output, *files)
@@ -33,6 +36,9 @@ def triples(*files: str, reading: TripleSettings) -> None:
 
     Args:
         files: CoNLL-U, or any other file that `train graph` reads. Default: standard input.
+
+    Example:
+        gramlet triples treebank.conllu > clauses.tsv
     """
     from gramlet.sources.triples import read_triples
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from gramlet.cli.signatures import Argument, Command, arguments_of
 
@@ -17,14 +17,16 @@ def summary(command: Command) -> str:
     return _docstring(command)[0][0]
 
 
-def menu(program: str, description: str, summaries: Mapping[str, str]) -> str:
-    """Return the page that lists commands."""
+def menu(
+    program: str, description: str, groups: Mapping[str, Mapping[str, str]], examples: Sequence[str]
+) -> str:
+    """Return the page that lists commands, each with its summary, under their headings."""
     options = {"-h, --help": "Describe a command.", "--version": "Print gramlet's version."}
-    return _page(f"{program} COMMAND", [description], {"Commands": summaries, "Options": options})
+    return _page(f"{program} COMMAND", [description], examples, {**groups, "Options": options})
 
 
 def command_page(program: str, command: Command) -> str:
-    paragraphs, described = _docstring(command)
+    paragraphs, described, examples = _docstring(command)
     arguments = list(arguments_of(command))
     sections: dict[str, dict[str, str]] = defaultdict(dict)
     for each in arguments:
@@ -35,7 +37,7 @@ def command_page(program: str, command: Command) -> str:
     usage = [_place(each) for each in arguments if each.positional]
     usage += [_flag_use(each) for each in arguments if each.required and not each.positional]
     usage += ["[OPTIONS]"] if any(not each.positional for each in arguments) else []
-    return _page(" ".join([program, *usage]), paragraphs, sections)
+    return _page(" ".join([program, *usage]), paragraphs, examples, sections)
 
 
 def _place(argument: Argument) -> str:
@@ -66,14 +68,21 @@ def _notes(argument: Argument, text: str) -> list[str]:
     return [*notes, f"[default: {argument.default}]"]
 
 
-def _docstring(command: Command) -> tuple[list[str], dict[str, str]]:
-    """Return a docstring's paragraphs, and what it says of each parameter under `Args:`."""
-    prose, _, listed = (inspect.getdoc(command) or "").partition("\n\nArgs:")
+def _docstring(command: Command) -> tuple[list[str], dict[str, str], list[str]]:
+    """Return a docstring's paragraphs, each parameter's entry in `Args:`, and its `Example:`."""
+    text, _, examples = (inspect.getdoc(command) or "").partition("\n\nExample:\n")
+    prose, _, listed = text.partition("\n\nArgs:")
     _, *entries = re.split(r"\n {4}(\w+): ", listed)
-    return prose.split("\n\n"), dict(zip(entries[::2], entries[1::2], strict=True))
+    described = dict(zip(entries[::2], entries[1::2], strict=True))
+    return prose.split("\n\n"), described, [line.strip() for line in examples.splitlines()]
 
 
-def _page(usage: str, paragraphs: list[str], sections: Mapping[str, Mapping[str, str]]) -> str:
+def _page(
+    usage: str,
+    paragraphs: list[str],
+    examples: Sequence[str],
+    sections: Mapping[str, Mapping[str, str]],
+) -> str:
     width = min(max(shutil.get_terminal_size().columns - 1, _NARROWEST), _WIDEST)
 
     def wrapped(text: str, margin: str = "") -> str:
@@ -87,6 +96,8 @@ def _page(usage: str, paragraphs: list[str], sections: Mapping[str, Mapping[str,
 
     column = max((len(name) for rows in sections.values() for name in rows), default=0)
     blocks = [f"Usage: {usage}", *map(wrapped, paragraphs)]
+    if examples:  # They come before the options, which may be many, and stay whole for copying.
+        blocks.append("\n  ".join(["Example:", *examples]))
     for heading, rows in sections.items():
         lines = (
             wrapped(text, f"  {name:{column}}  ") or f"  {name}" for name, text in rows.items()

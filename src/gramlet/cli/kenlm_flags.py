@@ -30,8 +30,12 @@ _TEMPORARY = "the folder for temporary files, or a prefix in it (default: $TMPDI
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, program: str, description: str) -> None:
+    def __init__(self, program: str, description: str, example: str) -> None:
         super().__init__(f"gramlet {program}", description=description)
+        self._example = example
+
+    def format_help(self) -> str:
+        return f"{super().format_help()}\nExample:\n  {self.prog} {self._example}\n"
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
@@ -113,7 +117,11 @@ def _use_folder(prefix: str, needed: bool = True) -> None:
 
 
 def lmplz() -> _Parser:
-    parser = _Parser("lmplz", "Estimate a modified Kneser-Ney model, and write it as ARPA.")
+    parser = _Parser(
+        "lmplz",
+        "Estimate a modified Kneser-Ney model, and write it as ARPA.",
+        "-o 3 --text corpus.txt --arpa other.arpa",
+    )
     add, switch = parser.add_argument, parser.switch
     add("-o", "--order", type=int, required=True, metavar="N", help="from 1 to 20")
     add("--text", default="-", metavar="FILE", help="a sentence a line (default: standard input)")
@@ -162,7 +170,11 @@ def lmplz() -> _Parser:
 
 
 def build_binary() -> _Parser:
-    parser = _Parser("build_binary", "Turn an ARPA file into a binary file that KenLM loads.")
+    parser = _Parser(
+        "build_binary",
+        "Turn an ARPA file into a binary file that KenLM loads.",
+        "trie other.arpa other.trie",
+    )
     parser.usage = "%(prog)s [flags] [probing|trie] INPUT [OUTPUT]"
     add, switch = parser.add_argument, parser.switch
     add("files", nargs="+", metavar="FILE", help="without an OUTPUT, its size is estimated")
@@ -214,7 +226,7 @@ def build_binary() -> _Parser:
 
 
 def query() -> _Parser:
-    parser = _Parser("query", "Score each line of standard input.")
+    parser = _Parser("query", "Score each line of standard input.", "other.arpa < new.txt")
     parser.epilog = "A word prints as: word=id, the length of its n-gram, its log10 probability."
     add, switch = parser.add_argument, parser.switch
     add("model", help="an ARPA file, any binary file of KenLM's, or a file of gramlet's")

@@ -43,6 +43,9 @@ def score(
         files: Texts, one to a line or row. Default: standard input.
         detail: Add each token, its log10 probability and the length of the n-gram behind it.
         no_eos: Do not score a closing </s>.
+
+    Example:
+        gramlet score lm.gramlet new.txt
     """
     from gramlet.sources.unlabelled import read_texts
 
@@ -104,6 +107,9 @@ def next(
     Args:
         words: The text so far. Default: none, for the first word of a sentence.
         k: How many words; -1 for the whole distribution.
+
+    Example:
+        gramlet next lm.gramlet I want to -k 3
     """
     writer = require(load_model(model, tokenizer), Continues, model)
     pairs = writer.next(" ".join(words), k, not no_bos)
@@ -134,6 +140,9 @@ def generate(
         max_tokens: The most tokens to add to each.
         temperature: Below 1 favours likely words; 0 always takes the likeliest.
         seed: The same seed gives the same sentences.
+
+    Example:
+        gramlet generate lm.gramlet I want --count 3
     """
     import numpy as np
 
@@ -172,6 +181,9 @@ def mix(
         models: Two or more: ours, neural ones too, ARPA files or KenLM's tries.
         weights: One for each model, such as 0.7,0.3. Default: equal.
         valid: Held-out text on which to fit the weights.
+
+    Example:
+        gramlet mix lm.gramlet domain.gramlet -o mixed.gramlet --weights 0.7,0.3
     """
     check_destination(output, *models, valid)
     parts = [require(load_model(path, tokenizer), ScoresTexts, path) for path in models]

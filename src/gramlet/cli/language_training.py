@@ -34,6 +34,10 @@ def lm(
         files: Text, a sentence or a document to a line or row.
         valid: Held-out text on which to tune the discounts or alpha, or pick the best epoch.
         method: How to smooth n-grams, or which network to train.
+
+    Example:
+        gramlet train lm corpus.txt -o lm.gramlet --order 3
+        gramlet train lm tickets.csv -o domain.gramlet --order 3 --text-column text
     """
     require_files(files)
     given = {"method": method, **settings, **counting, **network}

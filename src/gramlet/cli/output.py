@@ -51,10 +51,12 @@ def write_json(value: Any) -> None:
 
 
 def write_epoch(figures: dict[str, float]) -> None:
+    from gramlet.engine.progress import write_progress
+
     names = {"loss": "loss", "valid_loss": "valid loss", "valid_precision": "valid P@1"}
     names |= {f"valid_{name}": f"valid {name}" for name in ("perplexity", "spearman", "accuracy")}
     parts = (f"{name} {figures[key]:.4f}" for key, name in names.items() if key in figures)
-    write(f"epoch {figures['epoch']}: {', '.join(parts)}\n")
+    write_progress(f"epoch {figures['epoch']}: {', '.join(parts)}")
 
 
 def write_table(rows: Iterable[Sequence[Any]]) -> None:

@@ -22,6 +22,9 @@ def paraphrase(
         files: Pairs of texts: a table, PPDB's ||| lines, or lines of a word and its paraphrases.
         valid: Other pairs, perhaps with scores, to judge the model on four times an epoch. The
             best is kept.
+
+    Example:
+        gramlet train paraphrase pairs.tsv -o paraphrase.gramlet
     """
     require_files(files)
     others = valid, settings.get("pretrained"), settings.get("user_dictionary")

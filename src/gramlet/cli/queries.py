@@ -64,6 +64,10 @@ def similar(
         output: Save the index of --among to this .gramlet file, in place of searching.
         minus: Words to subtract.
         id: A training document to find the neighbours of.
+
+    Example:
+        gramlet similar words.gramlet parcel -k 5
+        gramlet similar --among companies.txt "acme widgits"
     """
     if among is None:
         if model is None:
@@ -120,6 +124,9 @@ def analogy(model: ModelPath, /, *words: str, k: _Count = 10, json: Json = False
 
     Args:
         words: The three words. Default: three on each line of standard input.
+
+    Example:
+        gramlet analogy words.gramlet man king woman
     """
     vectors = require(load_model(model), ComparesWords, model)
     if words:
@@ -138,6 +145,9 @@ def odd_one_out(model: ModelPath, /, *words: str, json: Json = False) -> None:
 
     Args:
         words: Three or more. Default: a list on each line of standard input.
+
+    Example:
+        gramlet odd-one-out words.gramlet parcel package password
     """
     vectors = require(load_model(model), ComparesWords, model)
 

@@ -18,6 +18,9 @@ def report(
     Args:
         models: Model files, ours or other programs'.
         output: The page to write.
+
+    Example:
+        gramlet report tickets.gramlet sure.gramlet --data tests/ -o report.html
     """
     gramlet.report(models, output, **settings)
     hint = "" if settings.get("data") else "; to compare the models on tests, add --data FOLDER"

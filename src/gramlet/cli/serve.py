@@ -28,6 +28,9 @@ def serve(
         allow_host: A name by which a proxy reaches the server. May be repeated.
         allow_origin: A site whose pages may use the server, such as https://app.example.com. May
             be repeated.
+
+    Example:
+        gramlet serve tickets.gramlet --port 8080
     """
     for module in "fastapi", "prometheus_client", "uvicorn":
         import_extra(module, "serve")

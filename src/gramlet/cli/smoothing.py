@@ -31,6 +31,9 @@ def compare_smoothing(
         seed: Picks those documents.
         tokenizer: Default: unicode, or whitespace for nakatani.
         plot: Also draw the table in this .png, .svg or .pdf file.
+
+    Example:
+        gramlet compare-smoothing corpus.txt
     """
     from gramlet.evaluate import smoothing
 

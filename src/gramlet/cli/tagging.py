@@ -21,6 +21,9 @@ def tagger(
     Args:
         files: Tagged sentences in CoNLL-U.
         valid: Other sentences to judge each epoch on. The best is kept.
+
+    Example:
+        gramlet train tagger treebank.conllu -o tagger.gramlet
     """
     require_files(files)
     check_destination(output, *files, valid)

@@ -46,6 +46,10 @@ def classifier(
         valid: Labelled text on which to judge each epoch, or a share of the files to hold out, such
             as 0.2. The best epoch is kept.
         start_from: A classifier to train further. The files may bring new labels.
+
+    Example:
+        gramlet train classifier tickets.csv -o tickets.gramlet
+        gramlet train classifier tickets.csv -o sure.gramlet --valid 0.2 --precision 0.9
     """
     chosen = _checked(settings, no_subwords, files, output, valid)
     with cluster.joined() as ray:
@@ -76,6 +80,9 @@ def regressor(
         files: Graded text: a table with a column of numbers, or lines such as "__label__3 text".
         valid: Graded text on which to judge each epoch, or a share of the files to hold out, such
             as 0.2. The best epoch is kept.
+
+    Example:
+        gramlet train regressor grades.csv -o grades.gramlet --label-column score
     """
     chosen = _checked(settings, no_subwords, files, output, valid)
     on_epoch = write_epoch if valid and not json else None
@@ -105,6 +112,9 @@ def tune(
         valid: Labelled text on which to judge each trial, or a share of the files. Default: 0.2.
         seconds: The time budget.
         max_size: Compress the winner if it is larger than this, such as 2MB.
+
+    Example:
+        gramlet tune tickets.csv -o tuned.gramlet --seconds 120
     """
     chosen = _checked(settings, no_subwords, files, output, valid)
     model = gramlet.Classifier.tune(

@@ -29,6 +29,9 @@ def words(
         files: Text, a sentence or paragraph to a line or row.
         vocabulary: A file of the words to train, one to a line, in place of --min-count.
         start_from: Word vectors to train further. The files may bring new words.
+
+    Example:
+        gramlet train words corpus.txt -o words.gramlet
     """
     require_files(files)
     checkpoint = settings.get("checkpoint")
@@ -66,6 +69,9 @@ def documents(
         id_separator: What stands between several ids in one cell.
         vocabulary: A file of the words to use, one to a line, in place of --min-count.
         start_from: Document vectors to train further, with new documents.
+
+    Example:
+        gramlet train documents corpus.txt -o documents.gramlet
     """
     require_files(files)
     check_destination(output, *files, settings.get("user_dictionary"), vocabulary)
@@ -103,6 +109,9 @@ def phrases(
         files: Text. Default: standard input.
         output: A file to write instead.
         scores: Give the phrases and their scores, and not the text.
+
+    Example:
+        gramlet phrases corpus.txt -o joined.txt
     """
     from gramlet.formats.files import replacing
     from gramlet.models.words.phrases import Phrases, train_and_join
