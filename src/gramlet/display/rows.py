@@ -13,7 +13,7 @@ def figures_of(result: Any) -> Row:
     return {
         name: value
         for name, value in _fields(result).items()
-        if not (isinstance(value, dict) or is_dataclass(value) or hasattr(value, "_fields"))
+        if not (isinstance(value, dict | list) or is_dataclass(value) or hasattr(value, "_fields"))
     }
 
 

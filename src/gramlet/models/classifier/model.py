@@ -292,11 +292,9 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
         label = next(iter(ranked)) if label is None else respelt([str(label)], ranked)[0]
         if label not in ranked:
             raise InputError(f"the model has no label {label!r}")
-        features, tokenizer = (
-            shares(self.parameters, text, label),
-            self.parameters.features.tokenizer,
-        )
-        return Explanation(label, ranked[label], features, _text=(text, tokenizer))
+        features = shares(self.parameters, text, label)
+        written = text, self.parameters.features.tokenizer
+        return Explanation(label, ranked[label], features, _text=written)
 
     @takes_settings
     def evaluate(

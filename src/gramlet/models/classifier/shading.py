@@ -49,10 +49,9 @@ def _bounds(text: str, tokens: list[str], tokenizer: Tokenizer) -> list[tuple[in
     """Return where each token is in the text, by normalising one character at a time."""
     starts = [at for at, each in enumerate(text) if not (at and unicodedata.combining(each))]
     spans = list(zip(starts, [*starts[1:], len(text)], strict=False))
-    forms = tokenizer.prepare(pack([text[first:stop] for first, stop in spans])).strings()
-    forms = [
-        form.strip() or " " * text[at].isspace() for form, at in zip(forms, starts, strict=True)
-    ]
+    characters = [text[first:stop] for first, stop in spans]
+    pairs = zip(characters, tokenizer.prepare(pack(characters)).strings(), strict=True)
+    forms = [form.strip() or " " * character.isspace() for character, form in pairs]
     normalised = "".join(forms).replace(_VISIBLE_SPACE, " ")
     origins = [span for span, form in zip(spans, forms, strict=True) for _ in form]
     bounds, done = [], 0
