@@ -49,7 +49,7 @@ def convert(
     A static embedding is written in model2vec's layout if the output is a folder, or ends in /.
 
     Example:
-        gramlet convert lm.gramlet -o lm.arpa
+        gramlet convert words.gramlet -o words.vec
     """
     save(_loaded_for(output, model, tokenizer), output, json)
 

@@ -28,18 +28,21 @@ def confusions(result: "Evaluation", top: int, ax: "Axes | None") -> "Axes":
         if each.label in places:
             mistakes[places[each.label], places.get(each.predicted, -1)] += each.count
 
+    points = 10 if size < 8 else 7.5
     margin = 1 + 0.065 * max(map(len, columns))
     side = max(_CELL_INCHES * len(columns), 3) + margin
     ax = ax or _new_axes(side, side)
     # Only mistakes are coloured. On one scale with the right answers, they would all be pale.
-    most = max(int(mistakes.max()), 1)
+    # Nor are a few mistakes among many examples dark, just because there are none worse.
+    most = max(mistakes.max(), min(result.labels[label].examples for label in labels) / 4, 1)
     ax.imshow(np.ma.masked_equal(mistakes, 0), cmap="Oranges", vmin=-0.15 * most, vmax=most)
     for row, column in np.argwhere(mistakes).tolist():
         count = mistakes[row, column]
-        _write_count(ax, row, column, count, "white" if count > 0.6 * most else "black")
+        _write_count(ax, row, column, count, "white" if count > 0.6 * most else "black", points)
     for place, figures in enumerate(map(result.labels.__getitem__, labels)):
         if result.k == 1:  # With more, recall also counts answers that were not the first.
-            _write_count(ax, place, place, round((figures.recall or 0) * figures.examples), "grey")
+            right = round((figures.recall or 0) * figures.examples)
+            _write_count(ax, place, place, right, "grey", points)
 
     ax.set_xticks(
         range(len(columns)), columns, rotation=50, ha="right", rotation_mode="anchor", **_PLAIN
@@ -50,7 +53,7 @@ def confusions(result: "Evaluation", top: int, ax: "Axes | None") -> "Axes":
     ax.grid(False)
     ax.grid(which="minor", color="grey", alpha=0.2)
     ax.tick_params(which="minor", length=0)
-    ax.tick_params(labelsize=8)
+    ax.tick_params(labelsize=points + 0.5)
     some = f": {size} of {len(result.labels):,} labels" if size < len(result.labels) else ""
     ax.set(title=f"Confusions{some}", xlabel="taken for", ylabel="right label")
     return ax
@@ -64,9 +67,9 @@ def _most_confused(result: "Evaluation", top: int) -> list[str]:
     return list(dict.fromkeys([*paired, *result.labels]))[:top]
 
 
-def _write_count(ax: "Axes", row: int, column: int, count: int, colour: str) -> None:
+def _write_count(ax: "Axes", row: int, column: int, count: int, colour: str, points: float) -> None:
     text = str(count) if count < 1000 else f"{count / 1000:.{int(count < 9950)}f}k"
-    ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=7.5)
+    ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=points)
 
 
 def calibration(result: "Evaluation", ax: "Axes | None") -> "Axes":
@@ -111,6 +114,10 @@ def history(epochs: list[dict[str, float]], ax: "Axes | None") -> "Axes":
         )
     right.set_ylabel(", ".join(_plain(name.replace("_", " ")) for name in scores), **_PLAIN)
     ax.set(xlabel="epoch", ylabel="loss")
+    losses = [value for line in ax.lines for value in np.asarray(line.get_ydata())]
+    if losses and max(losses) > 10 * min(losses) > 0:  # The lower curve would look flat.
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:g}")
     ax.locator_params("x", integer=True, min_n_ticks=1)
     # Above the axes, the legend hides no curve of either.
     legend = ax.legend(
