@@ -1,18 +1,31 @@
-"""Training CHARAGRAM and PARAGRAM-PHRASE. Threads share the table, and each takes whole batches."""
+"""Training CHARAGRAM and PARAGRAM-PHRASE, to the same bytes on any number of threads.
+
+Batches are taken in rounds, whose size depends only on the data. Threads first share out a round's
+batches, and find their gradients while the table stands still. Then they share out the table's
+rows, and each applies all the batches, in order, to its own.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from gramlet.embedding.pretrained import Pretrained
 from gramlet.engine.arrays import Floats, Ids, aligned_zeros
 from gramlet.engine.progress import progress
+from gramlet.engine.random import random_state
 from gramlet.engine.texts import Texts
-from gramlet.engine.threads import in_threads, spans, thread_count
+from gramlet.engine.threads import Workers, in_threads, spans, thread_count
 from gramlet.errors import InputError
-from gramlet.models.sentences.descent import GramTrainingState, new_update_workspace, step
+from gramlet.models.sentences.descent import (
+    GramTrainingState,
+    descend,
+    find_gradients,
+    new_update_workspace,
+)
 from gramlet.models.sentences.embedding import embed
 from gramlet.models.sentences.examples import Paraphrases, parts_of, validation_figures
 from gramlet.models.sentences.initial import initial_model, whitener
@@ -24,6 +37,10 @@ from gramlet.text.grams import spaced
 from gramlet.text.tokenizer import Tokenizer
 
 _WHITENING_TEXTS = 10_000
+# A batch does not see what the earlier ones of its round have taught, which does harm only if
+# rounds are few or long. The sizes are powers of two, which the usual numbers of cores divide.
+_ROUND_SIZES = 1, 2, 4, 8, 16
+_FEWEST_ROUNDS = 16  # in an epoch
 
 
 class GramTrainer:
@@ -51,14 +68,22 @@ class GramTrainer:
             raise InputError("a batch could hold over two billion n-grams; lower --batch-size")
         batches = -(-len(examples.pairs) // size)
         self._done, self._steps = 0, config.epochs * batches
-        # Threads read rows that others are changing, which does harm only if steps are few.
-        self._threads = min(thread_count(config.threads), 1 + batches // 16)
-        self._workspaces = [
-            (
-                new_pair_workspace(size, config.dim, self._generator),
-                new_update_workspace(self.state, room),
+        in_round = max(each for each in _ROUND_SIZES if each <= max(batches / _FEWEST_ROUNDS, 1))
+        self._threads = threads = min(thread_count(config.threads), in_round)
+        self._uses = [
+            new_update_workspace(self.state, room, each, threads) for each in range(threads)
+        ]
+        # Each batch of a round has its own results and random numbers, and its thread's scratch.
+        scratch = [
+            new_pair_workspace(size, config.dim, np.random.default_rng(0)) for _ in self._uses
+        ]
+        self._round = [
+            scratch[place % threads]._replace(
+                texts=scratch[0].texts.copy(),
+                gradients=aligned_zeros(*scratch[0].gradients.shape),
+                random=random_state(self._generator),
             )
-            for _ in range(self._threads)
+            for place in range(in_round)
         ]
 
     def shuffled(self) -> list[Ids]:
@@ -66,18 +91,28 @@ class GramTrainer:
 
     def learn(self, batches: list[Ids], advance: Callable[[float], object]) -> float:
         """Take a step for each batch, and return the mean loss."""
-        config, losses = self._config, np.zeros(len(batches))
-
-        def work(thread: int, place: int) -> None:
-            done = self._done + place
-            rate = config.learning_rate * (1 if config.preset else 1 - done / self._steps)
-            workspaces, pairs = self._workspaces[thread], batches[place]
-            losses[place] = step(self.state, self._objective, *workspaces, pairs, rate, done + 1)
-            advance(len(pairs))
-
-        in_threads(work, range(len(batches)), self._threads)
-        self._done += len(batches)
+        losses, threads = np.zeros(len(batches)), range(self._threads)
+        with Workers(self._threads) as workers:
+            each = workers.map if self._threads > 1 else map
+            for first, stop in spans(len(batches), len(self._round)):
+                in_round = batches[first:stop]
+                list(each(partial(self._find_gradients, in_round, losses[first:stop]), threads))
+                list(each(partial(self._descend, in_round), threads))
+                self._done += len(in_round)
+                advance(sum(map(len, in_round)))
         return float(losses.mean())
+
+    def _find_gradients(self, batches: list[Ids], losses: NDArray[np.float64], thread: int) -> None:
+        ones = self._uses[thread].ones
+        for place in range(thread, len(batches), self._threads):
+            batch, pairs = self._round[place], batches[place]
+            losses[place] = find_gradients(self.state, self._objective, batch, ones, pairs)
+
+    def _descend(self, batches: list[Ids], thread: int) -> None:
+        config, uses = self._config, self._uses[thread]
+        for done, (pairs, batch) in enumerate(zip(batches, self._round, strict=False), self._done):
+            rate = config.learning_rate * (1 if config.preset else 1 - done / self._steps)
+            descend(self.state, batch, uses, pairs.size, rate, done + 1)
 
     def embed(self, texts: Texts) -> Floats:
         return embed(self.parameters, spaced(self.parameters.tokenizer, texts), self._threads)
@@ -87,8 +122,8 @@ class GramTrainer:
         texts, table = self._examples.texts, self.parameters.table[:, : self.parameters.dim]
         sample = texts.take(self._generator.permutation(texts.size)[:_WHITENING_TEXTS])
         matrix = whitener(embed(self.parameters, sample, self._threads), self._config.whitening)
-        for first, stop in spans(len(table), 1 << 12):
-            table[first:stop] = table[first:stop] @ matrix
+        pieces = [table[first:stop] for first, stop in spans(len(table), 1 << 12)]
+        in_threads(lambda _, rows: np.copyto(rows, rows @ matrix), pieces, self._threads)
 
 
 def train_table(
@@ -102,7 +137,7 @@ def train_table(
     """Return the model after the last step, or the one that did best on `valid`, whitened."""
     history: list[dict[str, float]] = []
     with (
-        threadpool_limits(thread_count(config.threads)),
+        threadpool_limits(1),  # How BLAS rounds its sums can depend on its number of threads.
         progress("Training", config.epochs * len(examples.pairs)) as advance,
     ):
         trainer = GramTrainer(examples, tokenizer, config, pretrained)
