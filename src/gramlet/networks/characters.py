@@ -98,7 +98,6 @@ class _SequenceEncoder(nn.Module):
     def __init__(self, grams: int, character_dim: int, dim: int) -> None:
         super().__init__()
         self.table, self.dim = nn.Embedding(grams, character_dim), dim
-        nn.init.normal_(self.table.weight, std=0.3)
 
     def read(self, ids: Tensor) -> Tensor:
         """Return a vector for each row of characters, which may end in padding."""
@@ -121,6 +120,11 @@ class _CharCnn(_SequenceEncoder):
         super().__init__(grams, character_dim, dim)
         self.filters = nn.ModuleList(nn.Linear(size * character_dim, _FILTERS) for size in _WIDTHS)
         self.dense = nn.Linear(len(_WIDTHS) * _FILTERS, dim)
+        # A maximum over windows is nearly always positive, so all texts would start with much the
+        # same vector. With this bias, a filter answers only to the windows that suit it.
+        for filters in self.filters:
+            nn.init.constant_(filters.get_parameter("bias"), -0.8)
+        nn.init.zeros_(self.dense.bias)
 
     def read(self, ids: Tensor) -> Tensor:
         padded = functional.pad(ids, (0, max(_WIDTHS)), value=_PADDING)
@@ -131,10 +135,13 @@ class _CharCnn(_SequenceEncoder):
     def _peaks(self, ids: Tensor, start: int, stop: int) -> Tensor:
         """Return each filter's highest value in the windows that begin from `start` to `stop`."""
         characters, peaks = self.looked_up(ids[:, start : stop + max(_WIDTHS)]), []
-        beyond = ids[:, start:stop, None] == _PADDING
+        beyond = torch.where(ids[:, start:stop, None] == _PADDING, -torch.inf, 0)
         for size, filters in zip(_WIDTHS, self.filters, strict=True):
             windows = torch.cat([characters[:, at : at + stop - start] for at in range(size)], 2)
-            peaks.append(filters(windows).masked_fill(beyond, -torch.inf).max(dim=1).values)
+            values = filters(windows) + beyond
+            # As an image one pixel high: PyTorch pools those several times faster than `max` runs.
+            image = values[:, None].permute(0, 3, 1, 2)
+            peaks.append(functional.max_pool2d(image, (1, stop - start)).flatten(1))
         return torch.cat(peaks, dim=1)
 
 
@@ -144,8 +151,13 @@ class _CharLstm(_SequenceEncoder):
     def __init__(self, grams: int, character_dim: int, dim: int) -> None:
         super().__init__(grams, character_dim, dim)
         self.lstm = nn.LSTM(character_dim, dim, batch_first=True)
+        # PyTorch's first weights suit inputs as wide as the state. Characters are much narrower, so
+        # the biases would drown them out, and all texts would start with much the same vector.
+        nn.init.normal_(self.get_parameter("lstm.weight_ih_l0"), std=character_dim**-0.5)
+        nn.init.zeros_(self.get_parameter("lstm.bias_ih_l0"))
+        biases = nn.init.zeros_(self.get_parameter("lstm.bias_hh_l0"))
         # Forget gates start open, or the last state would tell only of the last few characters.
-        nn.init.constant_(self.get_parameter("lstm.bias_hh_l0")[dim : 2 * dim], 2.0)
+        nn.init.constant_(biases[dim : 2 * dim], 2.0)
 
     def read(self, ids: Tensor) -> Tensor:
         memory = None

@@ -31,6 +31,8 @@ class TrainingPlan(Generic[Network]):
     """Adam's. Tables with `sparse=True` move only in the rows that a batch uses."""
     usual_rate: float
     """The rate to suggest if training diverges."""
+    dense_share: float = 1.0
+    """The share of the rate at which all weights but the sparse tables learn."""
     first_loss: float = 0.0
     """A rough loss before training, for spotting divergence. By default, the first batch's."""
     decays: bool = True
@@ -99,12 +101,13 @@ class _Descent(Generic[Network]):
         tables = {id(each.weight) for each in network.modules() if getattr(each, "sparse", False)}
         learning = [weights for weights in network.parameters() if weights.requires_grad]
         self._dense = [weights for weights in learning if id(weights) not in tables]
-        self._optimizers: list[torch.optim.Optimizer] = []
+        self._optimizers: list[tuple[torch.optim.Optimizer, float]] = []  # with its first rate
         if sparse := [weights for weights in learning if id(weights) in tables]:
-            self._optimizers.append(torch.optim.SparseAdam(sparse))
+            self._optimizers.append((torch.optim.SparseAdam(sparse), plan.learning_rate))
         if self._dense:
-            decay = plan.weight_decay / plan.learning_rate
-            self._optimizers.append(torch.optim.AdamW(self._dense, weight_decay=decay, fused=True))
+            rate = plan.learning_rate * plan.dense_share
+            adam = torch.optim.AdamW(self._dense, weight_decay=plan.weight_decay / rate, fused=True)
+            self._optimizers.append((adam, rate))
 
     def run(self, losses: Losses) -> float:
         """Take a step for each batch, and return the mean loss."""
@@ -132,8 +135,8 @@ class _Descent(Generic[Network]):
             nn.utils.clip_grad_norm_(self._dense, plan.max_gradient)
         done = min(self._done / (plan.epochs * plan.examples), 1)
         left = 1 - done if plan.decays else 1
-        for optimizer in self._optimizers:
-            optimizer.param_groups[0]["lr"] = plan.learning_rate * left
+        for optimizer, rate in self._optimizers:
+            optimizer.param_groups[0]["lr"] = rate * left
             optimizer.step()
 
     def _require(self, sane: bool) -> None:

@@ -86,9 +86,25 @@ def test_one_seed_gives_one_model(model):
     np.testing.assert_array_equal(again.embed(TEXTS), model.embed(TEXTS))
 
 
-def test_threads_learn_together():
+@pytest.mark.parametrize(
+    "settings",
+    [{"whitening": 0.5}, {"method": "paragram"}, {"preset": "paper", "mining": "mix"}],
+    ids=str,
+)
+def test_any_number_of_threads_writes_the_same_file(settings, tmp_path):
     pairs = [(f"{a} {n}", f"{b} x{n}") for a, b in paraphrases() for n in range(20)]
-    model = Charagram.train(pairs, dim=32, batch_size=8, epochs=3, threads=2)
+    words = sorted({word for pair in pairs for text in pair for word in text.split()})
+    rows = np.random.default_rng(0).normal(size=(len(words), 200))
+    lines = (" ".join([word, *map(str, row)]) + "\n" for word, row in zip(words, rows, strict=True))
+    (vectors := tmp_path / "a.vec").write_text("".join(lines), "utf-8")
+    # There are enough batches for rounds of the largest size.
+    shared = {"dim": 100, "batch_size": len(pairs) // 260, "epochs": 3, "pretrained": vectors}
+    files = set()
+    for threads in 1, 2, 3, 8:
+        model = Charagram.train(pairs, valid=HELD_OUT, threads=threads, **shared, **settings)
+        model.save(tmp_path / "model")
+        files.add((tmp_path / "model").read_bytes())
+    assert len(files) == 1
     assert model.history[-1]["loss"] < model.history[0]["loss"] / 2
 
 

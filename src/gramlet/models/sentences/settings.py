@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from gramlet.embedding.pretrained_setting import PretrainedSource
 from gramlet.errors import InputError, refuse
-from gramlet.settings import Dim, Epochs, MinCount, Range, Seed, TrainingThreads, recorded, resolve
+from gramlet.settings import Dim, Epochs, MinCount, Range, Seed, Threads, recorded, resolve
 from gramlet.sources.settings import PairSettings
 from gramlet.text.settings import Subwords, TokenizerConfig, TokenizerSettings
 
@@ -50,7 +50,7 @@ class ParaphraseSettings(TokenizerSettings, PairSettings, total=False):
     learning_rate: Annotated[
         float,
         Range(1e-9, math.inf),  # `check_combination` refuses a high one, with advice.
-        "Adam's rate at the start, 1 at most. Default: about 0.002, to suit the pairs.",
+        "Adam's rate at the start, 1 at most. Default: 0.002 to 0.01, by method and pairs.",
     ]
     penalty: Annotated[float, Range(0, 1), "The weight of L2 regularisation. Default: 0."]
     idf_power: Annotated[
@@ -77,7 +77,9 @@ class ParaphraseSettings(TokenizerSettings, PairSettings, total=False):
         Range(-(10**9), 10**9),
         "Where pairs have scores, use those with at least this. Default: the middle of the range.",
     ]
-    threads: TrainingThreads
+    threads: Annotated[
+        Threads, "Default: all cores. Any number gives the same charagram or paragram model."
+    ]
     seed: Seed
 
 
@@ -122,7 +124,8 @@ _PAPER = {"dim": 300, "learning_rate": 0.001, "idf_power": 0.0, "whitening": 0.0
 _PAPER_WORDS = {"subwords": (2, 6), "batch_size": 25, "epochs": 50}
 _PAPER_SENTENCES = {"subwords": (2, 4), "batch_size": 100, "epochs": 10, "penalty": 1e-6}
 _WORDS = {"idf_power": 0.5, "whitening": 0.0, "temperature": 0.1}
-_NETWORK = {"dim": 300, "learning_rate": ParaphraseConfig.learning_rate, "temperature": 0.1}
+_NETWORK = {"dim": 300, "temperature": 0.1}
+_NETWORK_RATES = {"char-cnn": 0.003, "char-lstm": 0.01}
 _MANY_PAIRS = 5000
 # On the STS benchmark's dev file, whitening cost 0.6 points after PPDB's phrase file alone, but
 # gained 1.2 after 178,000 pairs of phrases and 2.0 after 365,000. After sentences it gained 0.6.
@@ -155,14 +158,18 @@ def paraphrase_config(
 ) -> ParaphraseConfig:
     """Return the settings with the defaults for this many pairs, of single words or of phrases."""
     method = settings.get("method", ParaphraseConfig.method)
-    batch_size = settings.get("batch_size", min(max(pairs // 32, 16), 256))
+    largest = 128 if method in NETWORKS else 256
+    batch_size = settings.get("batch_size", min(max(pairs // 32, 16), largest))
     defaults: dict[str, object] = {"loss": _loss_of(settings), "batch_size": batch_size}
     defaults["epochs"] = min(max(160 * batch_size // pairs, 5), 50)  # About 160 steps, or more.
     if pairs < _MANY_PAIRS:
         defaults["learning_rate"] = 2 * ParaphraseConfig.learning_rate
     elif settings.get("activation") != "tanh" and (of_sentences or pairs >= _MANY_PHRASES):
         defaults["whitening"] = 0.5
-    defaults |= _NETWORK if method in NETWORKS else _WORDS if of_words else {}
+    if method in NETWORKS:
+        defaults |= _NETWORK | {"learning_rate": _NETWORK_RATES[method]}
+    elif of_words:
+        defaults |= _WORDS
     if of_spellings and method == "charagram":
         # The rarest n-grams are then the mistakes, so they must not count for the most. Spelling
         # alone is already a good guide, and a few pairs should move the model little from it.

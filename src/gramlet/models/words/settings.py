@@ -28,7 +28,7 @@ PHRASE_THRESHOLDS = (200.0, 100.0)
 TREE = (None, 0, 1, 1, 0, 4, 4, 0, 7, 7, 0, 10, 10)
 """Each node's parent in a tree of `forest`: a root, and four children with two leaves each."""
 
-_NETWORKS = {"dim": 50, "learning_rate": 0.005, "negatives": 3}
+_NETWORKS = {"dim": 50, "learning_rate": 0.02, "negatives": 3}
 METHOD_DEFAULTS: dict[str, Mapping[str, Any]] = {
     "nnse": {"epochs": 30, "penalty": 0.05},
     "sparse": {"epochs": 30, "penalty": 0.02},
@@ -78,7 +78,7 @@ class WordSettings(WindowSettings, total=False):
         "Default: more, the less text there is; 8 for baskets; 30 for nnse, sparse and forest.",
     ]
     learning_rate: Annotated[
-        LearningRate, "The first rate, which falls to zero. Default: 0.04, or 0.005 for networks."
+        LearningRate, "The first rate, which falls to zero. Default: 0.04, or 0.02 for networks."
     ]
     window: Annotated[
         Window, "The most words on each side that are context. Default: 5, but see --corrupt."

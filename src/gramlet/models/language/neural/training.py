@@ -13,7 +13,7 @@ from gramlet.engine.arrays import Floats, Ids, Ints, ragged_take
 from gramlet.engine.budget import Budget
 from gramlet.errors import refuse
 from gramlet.formats.native import Record
-from gramlet.models.language.neural.networks import FIRST_SPREAD, LanguageNetwork, new_network
+from gramlet.models.language.neural.networks import LanguageNetwork, new_network
 from gramlet.models.language.neural.parameters import NetworkShape, NeuralParameters
 from gramlet.models.language.neural.scoring import token_log10_probs
 from gramlet.models.language.neural.settings import (
@@ -38,6 +38,7 @@ _STEPS = 16  # of back-propagation through time
 _MOST_LANES = 64
 _FEWEST_BATCHES = 200
 _MAX_GRADIENT = 1.0
+_PRETRAINED_SPREAD = 0.3
 _NEVER = 1e-6  # Stands for the count of <s>, which is never predicted but needs a logarithm.
 
 
@@ -72,7 +73,7 @@ def train(
         if earlier:
             earlier.output = network.output
         elif pretrained:
-            copy_vectors(pretrained, vocabulary, network.table.weight, 3 * FIRST_SPREAD)
+            copy_vectors(pretrained, vocabulary, network.table.weight, _PRETRAINED_SPREAD)
         return earlier or network
 
     plan = TrainingPlan(

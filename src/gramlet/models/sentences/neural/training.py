@@ -48,8 +48,9 @@ def train_network(
     `fit` validates once an epoch, and here that is wanted four times. So each part of an epoch is
     given to it as a whole one, and `report` puts the numbers right.
     """
-    shape = EncoderShape(config.method, config.dim, 300 if config.preset else 50)
-    grams = vocabulary_of(shape.method, examples.texts, config.min_count)
+    grams = vocabulary_of(config.method, examples.texts, config.min_count)
+    # More dimensions than there are characters would take time and could express nothing more.
+    shape = EncoderShape(config.method, config.dim, 300 if config.preset else min(len(grams), 50))
     untrained = CharacterParameters(tokenizer, shape, grams, {}, {})
     spellings, objective = spell(shape.method, grams, examples.texts), examples.objective(config)
     generator, size = np.random.default_rng(config.seed), config.batch_size

@@ -17,6 +17,9 @@ from gramlet.networks.pytorch import Tensor, nn, on_threads, tensor, torch
 from gramlet.text.corpus import Corpus
 
 _FIRST_SPREAD = 0.01
+_FIRST_SCORE = 5.0  # The length of the first weights from the hidden units to the score.
+# A layer moves at every step and a word's row seldom, so at one rate the layers outrun the rows.
+_LAYERS_SHARE = 0.05
 _DOCUMENT_WORDS = 8
 _LARGEST_BATCH = 1024
 _FEWEST_BATCHES = 100
@@ -29,9 +32,24 @@ class _ScoringLayers(nn.Module):
         super().__init__()
         self.context, self.word = nn.Linear(width, units), nn.Linear(dim, units, bias=False)
         self.score = nn.Sequential(activation, nn.Linear(units, 1, bias=False))
-        # Where the activation is straight, the context cancels out of a difference of scores. So
-        # the biases start at 1 or -1, where it bends.
-        self.context.bias.detach().sign_()
+        self._start_as_similarity(width // dim, dim, units)
+
+    @torch.no_grad()
+    def _start_as_similarity(self, places: int, dim: int, units: int) -> None:
+        """Make the first score high where a word points the way of the sum of its context.
+
+        From random layers, the vectors learn little until the layers have found some way to compare
+        them. Here units come in pairs that look along one direction, one at the word plus the
+        context and one at the word minus it. A bias of 1 puts both where the activation bends, so
+        the second less the first is larger when the word and the context have the same sign.
+        """
+        directions = nn.init.orthogonal_(torch.empty(-(-units // 2), dim))
+        directions = directions.repeat_interleave(2, 0)[:units]
+        signs = 1 - 2 * (torch.arange(units) % 2)
+        self.word.weight.copy_(directions)
+        self.context.weight.copy_((signs[:, None] * directions).repeat(1, places) / places**0.5)
+        self.context.bias.fill_(1)
+        self.get_parameter("score.1.weight").copy_(-signs * _FIRST_SCORE / units**0.5)
 
     def forward(self, contexts: Tensor, right: Tensor, wrong: Tensor) -> Tensor:
         """Return by how much each right word `i` beats the wrong ones from `wrong[i]` on."""
@@ -112,4 +130,5 @@ def _course(
         epochs=config.epochs,
         learning_rate=config.learning_rate,
         usual_rate=METHOD_DEFAULTS[config.method]["learning_rate"],
+        dense_share=_LAYERS_SHARE,
     )
