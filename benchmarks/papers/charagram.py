@@ -5,12 +5,16 @@ Wall Street Journal. Here there are 470,000 pairs in all, fewer epochs, and UD E
 """
 
 import random
+import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from types import SimpleNamespace
+from typing import Any
 
 import gramlet
-from benchmarks.data import SCRATCH
+from benchmarks.data import wikipedia
 from benchmarks.measure import THREADS
 from benchmarks.paraphrases import (
     PHRASES,
@@ -18,7 +22,6 @@ from benchmarks.paraphrases import (
     STS_DEV,
     WORDS,
     WS353,
-    correlations,
     files,
     pretrained,
     trained,
@@ -27,15 +30,24 @@ from benchmarks.paraphrases import (
 from benchmarks.results import table, target
 from gramlet.sources.pairs import read_pairs
 
+_Pairs = list[tuple[str, str]]
+
 _SENTENCE_SETS = "sentence_similarity/sts201[2-5]/*.tsv*", "sentence_similarity/sick/*test*"
-_SAMPLE = 20_000
+_PHRASE_PAIRS = 20_000
+_COMMON = 20  # occurrences in the first tenth of enwiki15m
 # Every encoder gets the softmax loss, and none gets idf weights or pretrained vectors.
-_PLAIN = "--preset paper --loss softmax --batch-size 100"
-_ENCODERS = {  # The flags, and the published WS-353, SimLex-999 and mean of 22 sentence sets.
-    "charCNN": ("--method char-cnn --batch-size 100", "33.2", "30.6", "59.2"),
-    "charLSTM": ("--method char-lstm --batch-size 100", "51.4", "54.5", "41.9"),
-    "PARAGRAM-PHRASE": (f"--method paragram {_PLAIN}", "-", "-", "66.2"),
-    "CHARAGRAM": (_PLAIN, "58.4", "63.3", "68.7"),
+_PLAIN = {"preset": "paper", "loss": "softmax", "batch_size": 100}
+_ENCODERS: dict[str, tuple[dict[str, Any], int, int]] = {  # With the epochs of words and phrases.
+    "charCNN": ({"method": "char-cnn"}, 20, 2),
+    "charLSTM": ({"method": "char-lstm", "dim": 160}, 25, 2),
+    "PARAGRAM-PHRASE": ({"method": "paragram", **_PLAIN}, 20, 2),
+    "CHARAGRAM": (_PLAIN, 20, 2),
+}
+_PUBLISHED = {  # WS-353, SimLex-999, and the mean of 22 sentence sets.
+    "charCNN": "33.2, 30.6, 59.2",
+    "charLSTM": "51.4, 54.5, 41.9",
+    "PARAGRAM-PHRASE": "-, -, 66.2",
+    "CHARAGRAM": "58.4, 63.3, 68.7",
 }
 _TAGGERS = {"char-cnn": "97.02", "char-lstm": "96.90", "charagram": "96.99"}
 
@@ -85,28 +97,56 @@ def analyses(_: int) -> None:
     table("The nearest of 50,000 words", ["Query", *models], rows)
 
 
-def _sample(name: str, patterns: list[str]) -> Path:
+def _shuffled(patterns: list[str]) -> _Pairs:
     left, right, _ = read_pairs(files(*patterns))
-    lines = [f"{a}|||{b}\n" for a, b in zip(left.strings(), right.strings(), strict=True)]
-    (path := SCRATCH / f"{name}.txt").write_text("".join(random.Random(0).sample(lines, _SAMPLE)))
-    return path
+    pairs = {(min(pair), max(pair)) for pair in zip(left.strings(), right.strings(), strict=True)}
+    return random.Random(0).sample(sorted(pairs), len(pairs))
+
+
+def _common_word_pairs() -> _Pairs:
+    """Return pairs with so few different words that a network can learn them in minutes.
+
+    Most words of the lexicon are rare, so a random sample of its pairs has few words twice.
+    """
+    counts = Counter(wikipedia(0.1).read_text("utf-8").split())
+    common = {word for word, count in counts.items() if count >= _COMMON and word.isalpha()}
+    return [pair for pair in _shuffled(WORDS) if common.issuperset(pair)]
+
+
+def _before_and_after(
+    pairs: _Pairs, settings: dict[str, Any], epochs: int
+) -> tuple[tuple[gramlet.Charagram, gramlet.Charagram], float]:
+    """Return an encoder untrained and trained, and the CPU seconds that training took."""
+    train = partial(gramlet.Charagram.train, threads=1, **settings)
+    # At this rate nothing moves. A table needs all the pairs for its rows; a network needs few.
+    some = pairs if "preset" in settings else pairs[:1000]
+    untrained, began = train(some, epochs=1, learning_rate=1e-9), time.process_time()
+    return (untrained, train(pairs, epochs=epochs)), time.process_time() - began
+
+
+def _encoder_row(name: str, words: _Pairs, phrases: _Pairs) -> list[object]:
+    settings, word_epochs, phrase_epochs = _ENCODERS[name]
+    of_words, word_seconds = _before_and_after(words, settings, word_epochs)
+    of_phrases, phrase_seconds = _before_and_after(phrases, settings, phrase_epochs)
+    scores = [
+        [gramlet.word_similarity(model, path).spearman for model in of_words]
+        for path in files(WS353, SIMLEX)
+    ]
+    judge, sets = partial(gramlet.sentence_similarity, threads=1), files(*_SENTENCE_SETS)
+    scores.append([mean(judge(model, path).pearson for path in sets) for model in of_phrases])
+    return [
+        *(name, f"{word_epochs}; {phrase_epochs}", f"{word_seconds:.0f}; {phrase_seconds:.0f}"),
+        *(f"{100 * after:.1f} ({100 * before:.1f})" for before, after in scores),
+        _PUBLISHED[name],
+    ]
 
 
 def encoders(_: int) -> None:
-    words = _sample("words", WORDS), "--epochs", 2
-    phrases = _sample("phrases", PHRASES), "--epochs", 2, "--valid", *files(STS_DEV)
-    rows, of_phrases = [], {}
-    for name, (flags, *published) in _ENCODERS.items():
-        of_words = trained("paraphrase", f"{name}-words", *words, *flags.split())
-        of_phrases[name] = trained("paraphrase", f"{name}-phrases", *phrases, *flags.split())
-        sentences = mean(correlations(of_phrases[name], *_SENTENCE_SETS, kind="pearson"))
-        scores = *correlations(of_words, WS353, SIMLEX), sentences
-        rows.append(
-            [name, *(f"{100 * a:.1f} ({b})" for a, b in zip(scores, published, strict=True))]
-        )
-    title = f"Two epochs of {_SAMPLE:,} pairs, and in brackets as published"
-    table(title, ["Encoder", "WS-353", "SimLex-999", "Sentence sets"], rows)
-    _convergence("Spearman on the STS dev file", of_phrases, "valid_spearman")
+    words, phrases = _common_word_pairs(), _shuffled(PHRASES)[:_PHRASE_PAIRS]
+    title = f"{len(words):,} word pairs; {len(phrases):,} phrase pairs. In brackets, untrained"
+    header = ["Encoder", "Epochs", "CPU seconds", "WS-353", "SimLex-999", "Sentence sets"]
+    rows = (_encoder_row(name, words, phrases) for name in _ENCODERS)
+    table(title, [*header, "Published, in that order"], rows)
 
 
 def tagging(_: int) -> None:

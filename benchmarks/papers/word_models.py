@@ -1,7 +1,8 @@
 """The comparison of Yogatama et al. (2014), on 1.5M tokens where they had 370M.
 
 Every model reads the same text with the paper's minimum count, on one thread. The networks get
-about half a minute each, which is far too little for them to converge.
+about a minute each, which is too little for them to converge, so their similarity before training
+is shown beside it.
 """
 
 import time
@@ -21,6 +22,7 @@ _SIMILARITY = (
     *("RW-STANFORD", "MEN-TR-3k", "MTurk-287", "MTurk-771", "YP-130"),
 )
 _LANGUAGE_MODELS = ("nnlm", "rnnlm", "lbl", "hlbl")
+_NETWORKS = ("senna", "global-context", *_LANGUAGE_MODELS)
 _WORD2VEC = {"subwords": None, "epochs": 10}
 _MODELS: dict[str, dict[str, Any]] = {
     **{method: {"method": method} for method in ("forest", "sparse", "nnse", "svd")},
@@ -28,12 +30,12 @@ _MODELS: dict[str, dict[str, Any]] = {
     "skipgram, hierarchical": {"method": "skipgram", "loss": "hierarchical", **_WORD2VEC},
     "cbow": {"method": "cbow", **_WORD2VEC},
     "cbow, hierarchical": {"method": "cbow", "loss": "hierarchical", **_WORD2VEC},
-    "senna": {"method": "senna", "epochs": 2},
-    "global-context": {"method": "global-context", "epochs": 1, "window": 4},
-    "nnlm": {"method": "nnlm", "epochs": 1, "hidden_units": 100},
-    "rnnlm": {"method": "rnnlm", "epochs": 1, "hidden_units": 100},
-    "lbl": {"method": "lbl", "epochs": 2},
-    "hlbl": {"method": "hlbl", "epochs": 2},
+    "senna": {"method": "senna", "epochs": 4},
+    "global-context": {"method": "global-context", "epochs": 2, "window": 4},
+    "nnlm": {"method": "nnlm", "epochs": 3, "hidden_units": 100, "dropout": 0},
+    "rnnlm": {"method": "rnnlm", "epochs": 2, "hidden_units": 100, "dropout": 0},
+    "lbl": {"method": "lbl", "epochs": 3, "dropout": 0},
+    "hlbl": {"method": "hlbl", "epochs": 2, "dropout": 0},
 }
 # A dash stands for a figure that is misprinted in the paper's supplement.
 _PUBLISHED = {
@@ -49,10 +51,22 @@ _PUBLISHED = {
 
 
 def _trained(source: Any, **settings: Any) -> Any:
-    settings |= {"min_count": 10, "threads": 1}
+    settings = {"min_count": 10, "threads": 1} | settings
     if settings["method"] in _LANGUAGE_MODELS:
         return gramlet.NeuralLanguageModel.train(source, **settings).word_vectors
     return gramlet.WordVectors.train(source, **settings)
+
+
+def _similarity(model: Any) -> float:
+    sets = (data_folder() / f"word_similarity/EN-{name}.txt" for name in _SIMILARITY)
+    return float(mean(gramlet.word_similarity(model, path).spearman for path in sets))
+
+
+def _untrained(title: str, model: Any) -> Any:
+    """Return a network's first vectors for a model's words. At this rate nothing moves."""
+    still = {"dim": model.dim, "epochs": 1, "learning_rate": 1e-9, "min_count": 1}
+    words = [word for word in model.words if word.isalnum()]
+    return _trained([" ".join(words)] * 2, **_MODELS[title] | still)
 
 
 def _row(title: str, dim: int) -> list[object]:
@@ -62,8 +76,9 @@ def _row(title: str, dim: int) -> list[object]:
     model = _trained(source, **_MODELS[title], dim=dim)
     seconds = time.process_time() - began
 
-    sets = (data / f"word_similarity/EN-{name}.txt" for name in _SIMILARITY)
-    similarity = mean(gramlet.word_similarity(model, path).spearman for path in sets)
+    similarity = f"{_similarity(model):.3f}"
+    if title in _NETWORKS:
+        similarity += f" ({_similarity(_untrained(title, model)):.3f})"
     sections = asdict(gramlet.analogies(model, questions()))["sections"]
     semantic, syntactic = semantic_and_syntactic(sections)
     gaps, answers = (
@@ -83,7 +98,8 @@ def _compare(dim: int, titles: list[str]) -> None:
     header = ["Model", "Epochs", "CPU seconds", "Similarity", "Syntactic", "Semantic"]
     header += ["Completion", "Sentiment", "Published, in that order"]
     rows = (_row(title, dim) for title in titles)
-    table(f"Word models, 1.5M tokens, {dim} dimensions", header, rows)
+    note = ". In brackets, untrained" * any(title in _NETWORKS for title in titles)
+    table(f"Word models, 1.5M tokens, {dim} dimensions{note}", header, rows)
 
 
 def at_52(_: int) -> None:

@@ -92,13 +92,13 @@ def test_one_seed_gives_one_model(model):
     ids=str,
 )
 def test_any_number_of_threads_writes_the_same_file(settings, tmp_path):
-    pairs = [(f"{a} {n}", f"{b} x{n}") for a, b in paraphrases() for n in range(20)]
+    pairs = [(f"{a} {n}", f"{b} x{n}") for a, b in paraphrases() for n in range(50)]
     words = sorted({word for pair in pairs for text in pair for word in text.split()})
     rows = np.random.default_rng(0).normal(size=(len(words), 200))
     lines = (" ".join([word, *map(str, row)]) + "\n" for word, row in zip(words, rows, strict=True))
     (vectors := tmp_path / "a.vec").write_text("".join(lines), "utf-8")
     # There are enough batches for rounds of the largest size.
-    shared = {"dim": 100, "batch_size": len(pairs) // 260, "epochs": 3, "pretrained": vectors}
+    shared = {"dim": 100, "batch_size": len(pairs) // 140, "epochs": 3, "pretrained": vectors}
     files = set()
     for threads in 1, 2, 3, 8:
         model = Charagram.train(pairs, valid=HELD_OUT, threads=threads, **shared, **settings)

@@ -38,8 +38,9 @@ from gramlet.text.tokenizer import Tokenizer
 
 _WHITENING_TEXTS = 10_000
 # A batch does not see what the earlier ones of its round have taught, which does harm only if
-# rounds are few or long. The sizes are powers of two, which the usual numbers of cores divide.
-_ROUND_SIZES = 1, 2, 4, 8, 16
+# rounds are few or long: rounds of 16 cost 0.2 points on the STS benchmark's dev file.
+# The sizes are powers of two, which the usual numbers of cores divide.
+_ROUND_SIZES = 1, 2, 4, 8
 _FEWEST_ROUNDS = 16  # in an epoch
 
 
@@ -69,13 +70,14 @@ class GramTrainer:
         batches = -(-len(examples.pairs) // size)
         self._done, self._steps = 0, config.epochs * batches
         in_round = max(each for each in _ROUND_SIZES if each <= max(batches / _FEWEST_ROUNDS, 1))
-        self._threads = threads = min(thread_count(config.threads), in_round)
+        threads = self._threads = min(thread_count(config.threads), 1 + batches // _FEWEST_ROUNDS)
         self._uses = [
             new_update_workspace(self.state, room, each, threads) for each in range(threads)
         ]
         # Each batch of a round has its own results and random numbers, and its thread's scratch.
         scratch = [
-            new_pair_workspace(size, config.dim, np.random.default_rng(0)) for _ in self._uses
+            new_pair_workspace(size, config.dim, np.random.default_rng(0))
+            for _ in range(min(threads, in_round))
         ]
         self._round = [
             scratch[place % threads]._replace(
