@@ -59,3 +59,11 @@ def test_what_is_no_result_is_refused(marked_model, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(MissingExtraError, match=r"gramlet\[notebook\]"):
         to_frame([])
+
+
+def test_a_tasks_result_has_a_row_for_each_part(tmp_path):
+    vectors = gramlet.WordVectors.train(gramlet.sample.english(), min_count=1, dim=8, threads=1)
+    (path := tmp_path / "questions.txt").write_text(": <b>\nmy parcel your order\n")
+    frame = to_frame(result := gramlet.analogies(vectors, path))
+    assert frame["covered"].to_dict() == {"all": 1, "<b>": 1}
+    assert tuple(frame.loc["all", ["accuracy_low", "accuracy_high"]]) == result.accuracy_interval

@@ -45,7 +45,8 @@ def folded(title: str, html: str) -> str:
 
 def shaded(text: str, strength: float, hint: str) -> str:
     """Return text on blue for a `strength` up to 1, or on orange for one down to -1."""
-    colour = f"rgba({_FOR if strength > 0 else _AGAINST},{0.6 * abs(strength):.2f})"
+    opacity = 0.6 * abs(strength) ** 0.7  # In proportion, all but the strongest would barely show.
+    colour = f"rgba({_FOR if strength > 0 else _AGAINST},{opacity:.2f})"
     style = f"background-color:{colour};border-radius:3px"
     return f'<span style="{style}" title="{hint}">{escaped(text)}</span>'
 

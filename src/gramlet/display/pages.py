@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from gramlet.display.markup import escaped, folded, page, paragraph, shaded, table, worded
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 10
 _MOST_PARTS = 20
+_MOST_FACTS = 7
 _TITLES = {
     "ValueEvaluation": "Evaluation",
     "CrossValidation": "Cross-validation",
@@ -23,6 +25,8 @@ _TITLES = {
 def model_page(model: "Model[Any]") -> str:
     facts = model.info()
     settings, _, _ = facts.pop("settings"), facts.pop("history"), facts.pop("kind")
+    if facts.get("subwords"):
+        facts["subwords"] = "-".join(map(str, facts["subwords"]))
     # A setting is shown in full, so that it can be typed in again.
     listed = table((), [(name, str(value)) for name, value in settings.items()])
     title = f"{type(model).__name__}: {model.summary()}"
@@ -104,13 +108,14 @@ def _held_out(result: object) -> str:
 
 
 def _facts(figures: Row) -> str:
-    """Return a table of the figures that there are, one to a row."""
+    """Return the figures, one to a row. Many make several short tables, which sit side by side."""
     rows = [
         (name.replace("_", " "), value)
         for name, value in _with_intervals(figures).items()
         if value != [] and (value or name != "trained_on")
     ]
-    return table((), rows)
+    height = ceil(len(rows) / ceil(len(rows) / _MOST_FACTS)) if rows else 1
+    return "".join(table((), rows[at : at + height]) for at in range(0, len(rows), height))
 
 
 def _with_intervals(figures: Row) -> Row:

@@ -116,7 +116,7 @@ def history(epochs: list[dict[str, float]], ax: "Axes | None") -> "Axes":
     ax.set(xlabel="epoch", ylabel="loss")
     losses = [value for line in ax.lines for value in np.asarray(line.get_ydata())]
     if losses and max(losses) > 10 * min(losses) > 0:  # The lower curve would look flat.
-        ax.set_yscale("log")
+        ax.set(yscale="log", ylabel="loss (log scale)")
         ax.yaxis.set_major_formatter("{x:g}")
     ax.locator_params("x", integer=True, min_n_ticks=1)
     # Above the axes, the legend hides no curve of either.

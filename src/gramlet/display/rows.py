@@ -23,7 +23,7 @@ def parts_of(result: Any) -> Iterator[tuple[str, NamedRows]]:
     if nested := [(name, figures_of(each)) for name, each in values.items() if is_dataclass(each)]:
         yield "", nested
     for field, parts in values.items():
-        if isinstance(parts, dict) and parts:
+        if isinstance(parts, dict) and parts and all(map(is_dataclass, parts.values())):
             yield field, [(str(name), figures_of(part)) for name, part in parts.items()]
 
 

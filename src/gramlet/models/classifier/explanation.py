@@ -37,8 +37,9 @@ class _OfText(Shown):
         from gramlet.display.pages import explanation_page
         from gramlet.models.classifier.shading import weighted_pieces
 
-        text, features = vars(self)["_text"] or ("", Tokenizer()), vars(self)["features"]
-        return explanation_page(title, weighted_pieces(*text, features), features, unit)
+        text, tokenizer = vars(self)["_text"] or ("", Tokenizer())
+        features = vars(self)["features"]  # Each subclass declares them, as its last field.
+        return explanation_page(title, weighted_pieces(text, tokenizer, features), features, unit)
 
     def _rows(self) -> list[tuple[str, dict[str, Any]]]:
         return [(name, {"weight": weight}) for name, weight in vars(self)["features"]]
