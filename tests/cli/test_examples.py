@@ -100,3 +100,12 @@ def test_the_quick_examples_run(tmp_path, monkeypatch, capsys):
             data = Path(path).read_bytes() if path else echoed.encode()
             monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
             assert run(words) == 0, (words, capsys.readouterr().err)
+
+
+def test_the_sample_never_replaces_a_file(tmp_path, capsys):
+    (tmp_path / "inbox.csv").write_text("mine", "utf-8")
+    assert run(["sample", str(tmp_path)]) == 1
+    assert "inbox.csv already exists" in capsys.readouterr().err
+    assert [(each.name, each.read_text("utf-8")) for each in tmp_path.iterdir()] == [
+        ("inbox.csv", "mine")
+    ]

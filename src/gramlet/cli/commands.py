@@ -21,7 +21,8 @@ _KINDS = {
 _STAND_INS = {"fasttext": "fasttext", "lmplz": "kenlm", "build_binary": "kenlm", "query": "kenlm"}
 """Other programs' commands, which read their own flags."""
 _JOBS = {
-    "Make a model": {"demo": "demo", "train": "", "tune": "train", "distill": "distill"},
+    "Try it out": {"demo": "demo", "sample": "demo"},
+    "Make a model": {"train": "", "tune": "train", "distill": "distill"},
     "Label texts": {"predict": "apply", "explain": "explain"},
     "Search and match": {
         "similar": "queries",

@@ -1,9 +1,9 @@
-"""The command that runs on the sample inside the package."""
+"""The commands that use the sample inside the package."""
 
 import gramlet
-from gramlet import sample
 from gramlet.cli.figures import write_evaluation
 from gramlet.cli.output import write, write_table
+from gramlet.sample import TEST, TRAIN, english
 
 _QUESTIONS = [
     "Why is there an extra fee on my invoice?",
@@ -25,15 +25,29 @@ def demo() -> None:
     _show_classifier()
     _show_language_model()
     _show_vectors()
-    write(f"\nThe sample is in {sample.TRAIN.parent}\n")
+    write(f"\nThe sample is in {TRAIN.parent}\n")
+
+
+def sample(folder: str = ".") -> None:
+    """Write the files that the manual's examples use.
+
+    Args:
+        folder: Where to put them. If one of them is already there, nothing is written.
+
+    Example:
+        gramlet sample tutorial
+    """
+    from gramlet.sample.files import write_files
+
+    write_table(write_files(folder).items())
 
 
 def _show_classifier() -> None:
     write("\n$ gramlet train classifier train.txt -o demo.gramlet\n")
-    model = gramlet.Classifier.train(sample.TRAIN, threads=1)
+    model = gramlet.Classifier.train(TRAIN, threads=1)
     write(f"labels: {', '.join(model.labels)}\n")
     write("\n$ gramlet evaluate demo.gramlet test.txt\n")
-    write_evaluation(model.evaluate(sample.TEST))
+    write_evaluation(model.evaluate(TEST))
     write("\n$ gramlet predict demo.gramlet\n")
     answers = zip(model.predict_batch(_QUESTIONS), _QUESTIONS, strict=True)
     write_table((*answer[0], question) for answer, question in answers)
@@ -41,7 +55,7 @@ def _show_classifier() -> None:
 
 def _show_vectors() -> None:
     write("\n$ gramlet train words train.txt -o words.gramlet --min-count 2\n")
-    vectors = gramlet.WordVectors.train(sample.TRAIN, min_count=2, threads=1)
+    vectors = gramlet.WordVectors.train(TRAIN, min_count=2, threads=1)
     for word in _WORDS:
         write(f"$ gramlet similar words.gramlet {word}\n")
         write(" ".join(neighbour for neighbour, _ in vectors.similar(word, k=5)) + "\n")
@@ -49,7 +63,7 @@ def _show_vectors() -> None:
 
 def _show_language_model() -> None:
     write("\n$ gramlet train lm english.txt --order 2 -o lm.gramlet\n")
-    model = gramlet.NgramModel.train(sample.english(), order=2)
+    model = gramlet.NgramModel.train(english(), order=2)
     write(model.summary() + "\n")
     write("\n$ gramlet score lm.gramlet\n")
     perplexities = map(model.perplexity, _SENTENCES)
