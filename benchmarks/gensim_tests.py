@@ -1,8 +1,20 @@
 """gensim's own tests of the classes that the stand-in has, run from gensim's installed package.
 
-    python -m benchmarks.gensim_tests [word2vec fasttext doc2vec keyedvectors phrases] [-k NAME]
+After `make gensim`, run `python -m benchmarks.gensim_tests`. It may be given some of the names
+word2vec, fasttext, doc2vec, keyedvectors and phrases, and then options for pytest.
 
-Options that follow the names go to pytest. docs/gensim.md says which tests fail, and why.
+With gensim 4.4.0, those five files have 67, 65, 39, 33 and 54 tests that pass, and 16, 17, 6, 0 and
+2 that fail. gensim skips 6. Some train on several threads and check a figure of quality, so a run
+may differ by a test or two. Of those that fail:
+
+- 16 call gensim's internals, such as its Cython readers and hashes, or its script.
+- 6 open a model that is too old.
+- 5 read gensim's log.
+- 5 expect another type of error, or one from calling `load` on an instance.
+- 4 read `cum_table`, `code`, `estimate_memory` or `dv.key_to_index`.
+- 2 save a scoring function.
+- 2 expect both losses back from a fastText file.
+- 1 expects gensim's choice of words under `max_vocab_size`.
 """
 
 import importlib.util

@@ -2,6 +2,19 @@
 
 `make other-systems` runs every check. `ONLY='windows models'` picks some, and `TESTS` is passed
 on to pytest.
+
+It needs `micromamba`, Debian's `qemu-user`, `libc6-arm64-cross`, `wine` and `wine64`, and 5 GB in
+`build/`. The times are from two shared cores, after a few minutes of installing on the first run.
+
+- `libraries`: each library's format and symbols are right, and `v2` holds no AVX instruction.
+- `processors`: a Core 2 is refused in one line, and a Haswell runs `v3`.
+- `pythons`: the wheel predicts on Python 3.11 with NumPy 1.26, and on 3.12 to 3.14.
+- `models`: eleven models saved on each of this machine, ARM64, Nehalem and Wine give the same
+  answers on all four, to a relative 1e-5. This takes a minute, and those above take seconds.
+- `windows`: the tests pass under Wine, in 6 minutes.
+- `arm64`, `nehalem`: the tests pass under qemu. A part of them takes over 10 minutes.
+
+If `OPENBLAS_CORETYPE` names a processor with AVX, importing NumPy crashes on the emulated Nehalem.
 """
 
 import argparse
@@ -117,7 +130,9 @@ def _outcome(done: subprocess.CompletedProcess[str]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("only", nargs="*", help="the checks to run; by default all")
     parser.add_argument("--tests", type=shlex.split, default=[], help="arguments for pytest")
     options = parser.parse_args()

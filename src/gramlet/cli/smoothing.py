@@ -24,6 +24,12 @@ def compare_smoothing(
 ) -> None:
     """Print the perplexity of every smoothing method at orders 1 to 3.
 
+    A tenth of the documents that are not tested on is set aside for tuning. The protocol nakatani
+    has instead whitespace tokens, no markers, raw counts at every order, a vocabulary that includes
+    the test documents, and tuning on those. Its methods are additive, and absolute discounting with
+    a heuristic, tuned or modified discount. It does not fold case, so lower-case the corpus to
+    match the published table.
+
     Args:
         corpus: A document to a line or row.
         protocol: held-out tunes on documents set aside. nakatani follows Nakatani (2012).

@@ -41,7 +41,7 @@ class Cluster:
     """Workers on a Ray cluster, to give as `ray=` to `annotate` or to a model's `train`.
 
     One job runs at a time. Use it in a `with` block, or call `close`. Its other methods are steps
-    that jobs call, which `gramlet.remote` describes.
+    that jobs call, which `gramlet.cluster_steps` describes.
 
     Args:
         address: auto, or the head node's HOST:PORT. Leave it out after your own `ray.init`.

@@ -3,6 +3,15 @@
 The server is the process that holds the model. A replica gets a piece of the data and the rows that
 have changed since its last piece, trains on its own copy, and sends back the rows that it changed.
 It waits for no other replica, and holds nothing that would be missed if it died.
+
+That happens eight times an epoch, or up to 32 times for word vectors, and replicas wait only at an
+epoch's end. A replica holds the model twice. For new word vectors, the server first trains alone on
+up to 4 million tokens.
+
+The server adds a change to a row less the part that other replicas have meanwhile made in the same
+direction. That is the sum of unrelated changes, and counts once what all have learnt alike. The
+plain sum diverges, averaging learns too little, and Adagrad on the server needs a rate tuned for
+each model. Word vectors, CBOW most of all, still come out a little worse than on one machine.
 """
 
 from collections.abc import Callable, Iterator

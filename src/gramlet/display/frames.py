@@ -21,6 +21,15 @@ def to_frame(result: object, *, index: Iterable[Any] | None = None) -> "DataFram
     `label` and `score`. Those of a batch are indexed by their text's place, and a text with no
     answer keeps a row of missing values.
 
+    - Predictions, neighbours and next words have `label` and `score`, and a regressor's `value`.
+    - A `TextIndex`'s matches have `text`, `score`, `row` and any `id`. Tags have `word` and `tag`.
+    - A classifier's evaluation has `precision`, `recall`, `f1` and `examples`. Its `confusions`
+      have `label`, `predicted` and `count`, and its `calibration` has `probability`, `accuracy` and
+      `examples` for each bin.
+    - Any other evaluation has a row `all`, and one for each part. An interval is two columns, such
+      as `spearman_low` and `spearman_high`. A list of evaluations has a row for each.
+    - An explanation has each feature's `weight`, and a `history` a row for each epoch.
+
     Args:
         result: Also a `history`, `confusions`, `calibration`, `suspects`, tags or tokens' scores.
         index: A name for each item of a list, in place of its number: the queries, say, or the

@@ -1,4 +1,14 @@
-"""How models, evaluations and explanations are laid out in a notebook."""
+"""How models, evaluations and explanations are laid out in a notebook.
+
+- A model shows what `info` says of it, with its settings folded away.
+- A classifier's evaluation shows the main figures, the ten weakest labels and the ten commonest
+  confusions. Cross-validation adds the ten likeliest suspects, which trains a little more, once.
+- Any other evaluation shows its figures with their intervals, and a table for each breakdown.
+- An explanation shows the first 3,000 characters, shaded, and the five strongest features on each
+  side. A word's shade is its own weight plus its share of the word pairs that it is in.
+
+Texts and labels are shown as written, and never read as HTML, Markdown or mathematics.
+"""
 
 import re
 from collections.abc import Sequence

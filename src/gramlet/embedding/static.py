@@ -135,6 +135,14 @@ class StaticParameters:
         return np.ascontiguousarray(vectors[:, : self.dim])
 
     def to_native(self, kind: str) -> NativeFile:
+        """Lay out a `static embedding`.
+
+        - `static`: an object of `normalize`, `max_length` or null, and `like_model2vec`, which says
+          whether a text is also cut by characters, and the unknown token dropped.
+        - `tokenizer` (uint8): a `tokenizer.json`, compressed by zlib.
+        - `table`: float32, float16, int8 or a quantised matrix.
+        - `mapping` (int32), `weights` (float32): optional. They are each token's row and factor.
+        """
         arrays = {
             "tokenizer": np.frombuffer(zlib.compress(self.tokenizer.definition), np.uint8),
             **matrix_arrays("table", self.table),

@@ -67,6 +67,17 @@ def from_arrays(words: Texts, vectors: Floats) -> WordParameters:
 
 
 def to_native(parameters: WordParameters) -> NativeFile:
+    """Lay out `word vectors`.
+
+    - `subwords`, `buckets`, `words`, `listed`, `table`: as for a classifier with `mean` pooling. A
+      word's vector is the mean of its rows.
+    - `composed`: whether a known word's own row is already that mean, as after compression.
+    - `output`: optional. It is the output layer, for further training.
+    - `senses`: optional. It is the first few words, by senses, by columns.
+    - `phrase_passes`, `phrases.N.lefts`, `phrases.N.rights`, `phrases.N.scores`: each pass's pairs.
+      The words are `bytes` and `offsets`, as in a vocabulary.
+    - `record`: in a checkpoint, also its place and checksums of its text.
+    """
     dim, record = parameters.dim, dict(parameters.record)
     if parameters.trained_with:
         record["settings"] = {**parameters.record.get("settings", {}), **parameters.trained_with}

@@ -77,6 +77,8 @@ def analogies(
     Answers are chosen among `max_words`. A static embedding chooses among the words that are one
     piece, and any other model with no vocabulary among the file's own words, which is far easier.
 
+    The accuracy is given by 3CosAdd and by 3CosMul. Phrases in the file have underscores.
+
     Args:
         source: A file of `a b c d` lines, for "a is to b as c is to d", under `: section` lines.
 

@@ -50,6 +50,19 @@ def sentence_completion(
 ) -> Completion:
     """Return the share of gaps that a model fills rightly, by each method that it allows.
 
+    A table has the columns `id,question,a),b),...`, with `_____` for the gap. The answers are in a
+    column `answer`, in `answers`, or in the one file beside the questions with `answer` in its
+    name. Unknown choices come last, and ties share the point. Each method scores a choice in its
+    own way:
+
+    - `language-model`: the log probability of the filled sentence.
+    - `similarity`, for any vectors: its summed cosines with the other words.
+    - `skipgram`, for skip-gram in a `.gramlet` or `.bin` file: its output layer's summed scores for
+      the other words.
+    - `mix`, with `mix_with`: both models' scores on one scale, each by the first that it has of
+      `language-model`, `skipgram` and `similarity`. The `weight` in the result is the best on all
+      the questions.
+
     Args:
         model: A language model, or any vectors.
         source: A table of questions and their choices, or a file in Microsoft's "machine format".

@@ -50,6 +50,11 @@ def link_prediction(
 
     Entities that tie share their mean rank.
 
+    The figures are `mean_rank`, `mrr` and `hits_at_10`, both `raw` and `filtered`. The filtered
+    ranks leave out other entities that give a test triple or a `known` one. Published figures
+    filter by the training and validation files, so name both. The model may be any that has the
+    protocol `RanksTriples`.
+
     Args:
         source: The test triples: files, a data frame or tuples. Those with a name that the model
             lacks are left out, with a warning.

@@ -45,6 +45,8 @@ def odd_one_out(
 ) -> OddOneOut:
     """Return how often an outlier is the word least like a cluster, overall and by cluster.
 
+    The figures are the accuracy, and the outlier's position (OPP).
+
     Args:
         source: A file of members, a blank line and outliers, one on each line; or a folder of them.
 

@@ -39,6 +39,10 @@ def paraphrase_detection(
 ) -> ParaphraseDetection:
     """Return how well a threshold on the cosine finds paraphrases, and the best threshold.
 
+    The figures are accuracy, F1, ROC AUC and average precision. Each quarter of the pairs is judged
+    at the threshold that is best for the rest. MRPC and Quora's pairs are read as they were
+    published.
+
     Args:
         source: Files, a data frame or tuples, with two texts and a score in each row.
 

@@ -120,6 +120,20 @@ def probes(
 ) -> Probes:
     """Return how well a classifier tells two classes of words apart by their vectors alone.
 
+    This follows Chen et al. (2013). A term task classifies one word. A pair task is given one word
+    of each class, and says which comes first. The result has each task's accuracy, and their
+    geometric mean.
+
+    - A folder with two lists of words, such as positive and negative ones, gives both tasks.
+    - So does a file with one word of each class on a line, such as a singular and its plural.
+    - A folder of files of pairs, named for synonyms or antonyms, asks which relation a pair has.
+    - A file of words or pairs may instead have one of two labels in its last column.
+
+    Classes are cut to one size, at most 2,000, and words in both are left out. Of four folds, two
+    train, one chooses the penalty and one is tested, in turn. No pair of synonyms or antonyms is in
+    two folds, but its words may be, which flatters that probe. All three `classifiers` together
+    give the paper's mean, many times more slowly.
+
     Args:
         source: A file with a word of each class on every line, a folder with a list for each class,
             or a folder of such probes.

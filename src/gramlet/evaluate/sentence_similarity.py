@@ -55,6 +55,10 @@ def sentence_similarity(
 ) -> SentenceSimilarity:
     """Return how well the cosines of pairs of texts correlate with people's ratings.
 
+    The figures are Spearman's and Pearson's, also in bins by unknown words and by length. Give one
+    `vocabulary` to compare two models bin by bin. The STS benchmark, SICK and SemEval's `STS.input`
+    files, beside their `STS.gs`, are read as they were published.
+
     Args:
         source: Files, a data frame or tuples, with two texts and a score in each row. Several files
             are scored as one.

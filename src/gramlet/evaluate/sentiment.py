@@ -40,6 +40,8 @@ class Sentiment:
 def sentiment(model: Embeds, source: Source, **settings: Unpack[SentimentSettings]) -> Sentiment:
     """Return the accuracy of logistic regression on a model's vectors of labelled texts.
 
+    Any labels will do. The Sentiment Treebank's trees give its binary task.
+
     Args:
         source: The texts to test on, or a folder of files that are named for train, dev and test.
 

@@ -39,6 +39,9 @@ def word_similarity(
 ) -> WordSimilarity:
     """Return how well the cosines of pairs of words correlate with people's ratings.
 
+    The figures are Spearman's and Pearson's. WS-353, SimLex-999, SimVerb, MEN and Rare Words are
+    read as they were published.
+
     Args:
         source: Files, a data frame or tuples, with two words and a score in each row.
 

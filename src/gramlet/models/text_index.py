@@ -209,6 +209,15 @@ class TextIndex(Model[IndexParameters]):
         return model
 
     def _to_native(self) -> NativeFile:
+        """Lay out a `text index`.
+
+        - `texts.bytes`, `texts.offsets`: the texts, as in a vocabulary.
+        - `rows` (int64): optional. It is each text's row, from 1; otherwise they go in order.
+        - `ids.bytes`, `ids.offsets`: optional. They are the texts' ids.
+        - `vectors`: a row for each text.
+        - `model`: the `kind` and own fields of the model that embeds queries. Its arrays follow
+          `model.`. Without one, the search is by spelling and `vectors` has no columns.
+        """
         model, texts, vectors, rows, ids = self.parameters
         arrays = {**texts_arrays("texts", texts), "vectors": vectors, "rows": rows}
         arrays |= {} if ids is None else texts_arrays("ids", ids)

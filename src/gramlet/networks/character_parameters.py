@@ -28,6 +28,12 @@ class CharacterParameters:
         return self.shape.dim
 
     def to_native(self, kind: str, **own_fields: object) -> NativeFile:
+        """Lay out a `neural paraphrase` model or a `tagger`.
+
+        Both have `method`, `dim`, `character_dim`, a network and the vocabulary `grams`. Gram `i`
+        has row `i + 1`, and row 0 is any unknown one. A tagger adds `tags`, `tag_column` and
+        `hidden_units`.
+        """
         description = {"tokenizer": asdict(self.tokenizer), "record": self.record}
         arrays = vocabulary_arrays("grams", self.grams) | self.weights
         return NativeFile(kind, description | self.shape._asdict() | own_fields, arrays)

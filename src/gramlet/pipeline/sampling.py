@@ -7,6 +7,11 @@ group or after rules that drop most records, the shards are read again for those
 Each shard's part is kept beside the receipts, and is the same whoever takes it. So the jobs of an
 array need not wait for each other: each starts with its own shards, and then takes whichever parts
 are still missing.
+
+About 50,000 records are scored to cut at a tenth, or 140,000 for a half or for percentiles. A small
+group is taken whole. With `--by` a model's label, that model then sees every record twice. A
+reading looks at no more than 20 million records, and a notice says if that was too few. A group
+that the sample missed gets the cut of all groups together.
 """
 
 import hashlib

@@ -1,4 +1,13 @@
-"""Subject, verb and object, from a sentence parsed into Universal Dependencies."""
+"""Subject, verb and object, from a sentence parsed into Universal Dependencies.
+
+Each verb with a subject and an object gives a triple of their lemmas. Negated clauses and pronouns
+are left out.
+
+- "Cats chase mice and birds" gives (cat, chase, mouse) and (cat, chase, bird).
+- "Ada King gave up tea and bought milk" gives (Ada King, give up, tea) and (Ada King, buy, milk).
+- "The hay was eaten by cows" gives (cow, eat, hay), if the parser marks `obl:agent`.
+- "Cows that eat hay sleep" gives (cow, eat, hay).
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

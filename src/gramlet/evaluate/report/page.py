@@ -32,6 +32,34 @@ def report(
     Models are compared on the items that they all cover, and one is named the best only if its
     lead is more than noise.
 
+    The page has no script. It shows the comparison, each model's training, the probes under fewer
+    bits and dimensions, the neighbours of `words`, a classifier's confusions among its 24 most
+    confused labels, and whatever was left out, with the reason. It takes no task's options.
+
+    A classifier or a graph gets the files that have its labels or entities. Where a classifier's
+    test has a training file beside it, each model that embeds learns the labels from that file, as
+    in `sentiment`. Probes are drawn from the words that all the models know. In sentence
+    completion, each model uses the first that it has of `language-model`, `skipgram` and
+    `similarity`.
+
+    A model is best only if its lead over each other is above zero in 97.5% of 1,000 shared
+    resamples, and they differ on at least ten items. Otherwise those at the top are level. This is
+    a paired test, so a lead can be clear where two intervals overlap. It is too sure of itself on
+    analogies and geometric means. These models are not compared; they show their own figure, and
+    take no items from the others:
+
+    - One that covers too little. The two widest set the test, if they share 100 items or a quarter
+      of the widest's. Any other must leave a quarter of what those two share.
+    - A classifier or regressor that was trained on a tenth of the test, or more.
+    - A language model that splits the text differently or lacks other words, and a tagger of other
+      tags.
+    - One that answers analogies from the file's own words, beside one that has a vocabulary.
+
+    A word with no vector of its own is marked unknown, and any neighbours that subwords guess for
+    it are folded away. A static embedding knows the words that are one of its pieces. Any other
+    model with no vocabulary is searched over another model's words, or else those of the similarity
+    tests, or else `words`.
+
     Args:
         models: Model files, or a dict from names to models.
         output: The page to write.

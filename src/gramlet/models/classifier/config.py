@@ -1,4 +1,19 @@
-"""The values that training runs with: what was given, what files fix, and a preset's defaults."""
+"""The two presets of the linear classifier, and the values that training runs with.
+
+In the `gramlet` preset, a feature seen `n` times in a text weighs `1 + ln n`, a subword 0.3 times
+its word, and the weights are scaled to unit length. Word n-grams mark both ends of the text, and of
+the 4,294,967,295 buckets only those that are seen get a row. Right answers must win by a margin.
+With up to 16 labels, features that say more about the label learn faster. The rarest features are
+left out, to keep the table to the largest of 135 MB, 4 bytes a token and 8 rows a label. The loss
+is one-vs-all if over 1% of the texts have several labels or none.
+
+The `fasttext` preset is fastText's model. Its training differs in ways that leave accuracy as it
+is: examples are shuffled, n-gram rows start at zero, errors under 0.02 are sampled instead of all
+applied, and one-vs-all caps its summed error.
+
+`class_weights` multiply each label's odds in the `gramlet` preset. The `fasttext` preset and the
+hierarchical loss weigh the examples instead.
+"""
 
 from dataclasses import dataclass, replace
 from typing import cast

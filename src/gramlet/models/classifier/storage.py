@@ -82,6 +82,37 @@ def restore(file: NativeFile | FastTextFile) -> ClassifierParameters:
 
 
 def to_native(parameters: ClassifierParameters) -> NativeFile:
+    """Lay out a `classifier`, a `regressor` or a `deep classifier`.
+
+    A `classifier` has:
+
+    - `subwords`, `word_ngrams`, `buckets`: which n-grams are features.
+    - `pooling`: `mean` or `normalized`, as `embedding/features.py` states.
+    - `words`, `labels`: vocabularies.
+    - `listed` (uint32, ascending): the buckets that have a row. It is absent if all do.
+    - `pruned`: whether other buckets are left out of the mean, instead of counting as zeros.
+    - `table`: a matrix, with a row for each word and then for each bucket or listed bucket.
+    - `output`, `scale`, `bias`, `log_weights`: a score is `scale` times a row of `output` times the
+      text's vector, plus `bias`, plus the optional `log_weights`.
+    - `curve` (4 float32): optional, for sigmoid losses, in place of `scale`. With `s` a row of
+      `output` times the text's vector, `t` the best such score and `g(x) = x / (6 + abs(x))`, the
+      log odds are `c0·s + c1·g(s) + c2·(s − t) + c3·(g(s) − g(t))`, plus the biases.
+    - `loss`, `tree` (int32): with the hierarchical loss, each inner node's two children. A child is
+      an earlier node, or `~label`.
+    - `squared_gradients`: optional. It is Adagrad's state, for further training.
+    - `record`: also the column names (`text_column` is a list if there are several), and the header
+      of any fastText file that it came from. It may hold a `threshold` with the `precision` that it
+      was chosen for, and `held_out`: a list of measure, value, low, high, examples, guess and
+      baseline.
+    - `seen` (uint8, at most 16 KB): optional, with a hashed bit for each training text. It holds
+      the first of the record's `seen_slots` bits.
+
+    A `regressor` is the same, with the loss `squared` and one label. Its fields `mean`,
+    `deviation`, `lowest` and `highest` describe the training grades. A text's value is `mean +
+    deviation · score`, cut off at `lowest` and `highest`.
+
+    A `deep classifier` has `hidden_layers`, `loss`, `words`, `labels` and a network.
+    """
     file = (_to_deep if parameters.hidden else _to_linear)(parameters)
     description = {**file.description, "loss": parameters.loss, "record": stored_record(parameters)}
     arrays = file.arrays | vocabulary_arrays("labels", parameters.labels)

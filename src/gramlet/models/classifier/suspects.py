@@ -1,4 +1,10 @@
-"""Finding rows that are probably mislabelled, from answers that were not trained on them."""
+"""Finding rows that are probably mislabelled, from answers that were not trained on them.
+
+A row is a suspect if another label is over twice as likely as its own, or if it is a copy of a text
+and its label is not the commonest among the copies. Its score is one less the probability of its
+own label, or one less the share of its copies that agree. With the default preset, two brief rounds
+on other folds refine the order.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

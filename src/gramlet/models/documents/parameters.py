@@ -76,6 +76,19 @@ def _part_names(method: str, tree: Ids | None) -> list[str]:
 
 
 def to_native(parameters: DocumentParameters) -> NativeFile:
+    """Lay out `document vectors`.
+
+    - `words`, `ids`: vocabularies.
+    - `vectors`: a row for each id.
+    - `METHOD.words`, `METHOD.output`: what inference needs, for each method that is joined. Each
+      vector is padded to a multiple of 16 columns.
+    - `record`: inference follows the settings in it.
+    - `tree` (int32): optional, from gensim, with each inner node's two children. Outputs are then
+      named `METHOD.tree_output`. With the loss `sampled` they have the words' rows, then the
+      nodes'.
+    - `brisk`: whether `dm-concat` shrinks its window, shares negatives and trains the document at
+      four times the rate. It is false if absent.
+    """
     description = features_description(parameters.features)
     description["record"] = {**parameters.record, "settings": parameters.config.recorded()}
     description["brisk"] = parameters.fast_concat

@@ -1,4 +1,18 @@
-"""Training document vectors, afresh or on top of an earlier model."""
+"""Training document vectors, afresh or on top of an earlier model.
+
+The methods differ in what a word is predicted from:
+
+- `dbow`: the document alone.
+- `dm-mean`, `dm-sum`: the mean or the sum of the document and the words round it.
+- `dm-concat`: their concatenation, which takes `2 * window + 1` times the memory, is slower, and
+  allows one id for a text. Unlike in the paper, the window shrinks at random and documents learn at
+  four times the rate.
+- `both`: `dbow` and `dm-mean`, joined end to end, so that a vector is twice `dim` long.
+
+By default the epochs are 100 million tokens' worth, from 10 to 40. `start_from` adds documents and
+words, or with the hierarchical loss only documents. Old documents that are not given again keep
+their vectors.
+"""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator

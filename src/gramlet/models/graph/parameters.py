@@ -39,6 +39,14 @@ class GraphParameters:
 
 
 def to_native(parameters: GraphParameters) -> NativeFile:
+    """Lay out a `graph embedding`.
+
+    - `entities`, `relations`: vocabularies. A relation's count is its number of triples.
+    - `pairs` (int32): the head and tail of each training triple, one relation after another.
+    - `vectors`: a unit row for each entity.
+    - `matrices` or `translations`: each relation's left and right matrices, or its vector.
+    - `bandwidth`: the kernel's width, if the model ranks by density.
+    """
     arrays = {
         **vocabulary_arrays("entities", parameters.entities),
         **vocabulary_arrays("relations", parameters.relations),

@@ -1,4 +1,15 @@
-"""Scoring every entity for the gap in a triple: by distance, or by kernel density."""
+"""Scoring every entity for the gap in a triple: by distance, or by kernel density.
+
+By distance, a score is minus the distance. By density, a triple is the pair of points `(L·head,
+R·tail)`. Its score is the log of the mean of `exp(−distance² / 2s²)` over the training triples that
+have its relation, and its head or its tail. The bandwidth `s` is by default a third of the points'
+root-mean-square distance from their mean. Where there are no such triples, the distance between its
+own two points stands in. That rule, the default bandwidth and the use with `transe` are our
+choices.
+
+Density helps in small, dense graphs such as UMLS and Kinship. In WN18 and FB15k-237, plain distance
+ranks better, and is faster.
+"""
 
 from functools import lru_cache
 

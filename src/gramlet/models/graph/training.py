@@ -1,4 +1,21 @@
-"""Training a graph embedding: the first weights, and the batches of each epoch."""
+"""Training a graph embedding: the first weights, and the batches of each epoch.
+
+A triple's distance is `‖L·head − R·tail‖₁` in `structured` (Bordes et al. 2011), whose two matrices
+take `8·dim²` bytes for each relation. In `transe` (Bordes et al. 2013) it is `‖head + relation −
+tail‖₁`. The distances, the margin loss and the entities' unit length are the papers'. The rest is
+ours:
+
+- A batch is 32 triples of one relation, which share their random entities. A triple's gradient is
+  the mean over those that come within the margin. An epoch's loss is the mean over all.
+- Steps are Adagrad's, with one sum for each vector or matrix. Relations move at a sixth of the
+  rate.
+- Matrices start as the identity, and are kept to its Frobenius norm at most.
+
+The default epochs are 8 million triples' worth, and the margin is `0.45·√dim`. A small graph gets
+fewer dimensions and a wider margin, so that it is not just learnt by heart. For `structured`, `dim`
+and the factor of `√dim` are 16 and 2 under 2,000 triples, 32 and 1.4 under 20,000, and 64 and 0.9
+under 50,000. For `transe` they are 16 and 1 under 2,000.
+"""
 
 import math
 from collections.abc import Callable

@@ -117,6 +117,11 @@ class Mixture(LanguageModel):
         return replace(self.parameters, pairs=pairs)
 
     def _to_native(self) -> NativeFile:
+        """Lay out a `mixture`.
+
+        The field `parts` has each part's `kind`, `weight` and own fields. The parts' arrays follow
+        `0.`, `1.` and so on.
+        """
         entries, arrays = [], dict[str, Any]()
         for number, (part, weight) in enumerate(self.parameters.pairs):
             file = part._to_native()

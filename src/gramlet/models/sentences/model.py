@@ -97,6 +97,12 @@ class Charagram(SentenceModel[ParaphraseParameters]):
     ) -> Self:
         """Return a smaller model: its rows quantised, and the least used dropped to fit a limit.
 
+        It takes `charagram` and `paragram`, and keeps a byte for each four values of a row. If that
+        is over `max_size`, it keeps a byte for each eight, and then drops the rows that are
+        shortest and least used. An n-gram with no row still counts by its spelling, except in the
+        preset `paper`. Rows are decoded on loading, so the model is as fast as before, and takes
+        four bytes a value in memory.
+
         Args:
             source: Leave it out, like `epochs`: only a classifier is trained again.
             for_file: Where it is to be saved, so that a wrong format is refused at once.

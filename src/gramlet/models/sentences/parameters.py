@@ -38,6 +38,16 @@ class GramParameters:
     """What the file of a compressed model holds. `table` is then this, decoded."""
 
     def to_native(self, kind: str) -> NativeFile:
+        """Lay out a `paraphrase` model.
+
+        - `grams`: the vocabulary of character n-grams and words.
+        - `shortest`, `longest`, `words`, `distinct`: the lengths of n-grams (0 for none), whether
+          whole words count, and whether repeats count once.
+        - `table`: a matrix with a row for each gram, and a last one: the bias, or with `mean` the
+          unknown word.
+        - `mean`, `tanh`: whether rows are averaged and not summed, and whether tanh follows.
+        - `sketch_size`: an unknown gram's vector comes from its bytes, as `sketches.py` states.
+        """
         description = {"tokenizer": asdict(self.tokenizer), "record": self.record}
         description |= self.gram_rules._asdict() | self.pooling._asdict()
         table = self.quantized or self.table[:, : self.dim]

@@ -1,4 +1,22 @@
-"""The settings of paraphrase embeddings."""
+"""The settings of paraphrase embeddings.
+
+Some defaults depend on how many pairs there are, on whether they are nearly all single words, and
+on whether they are misspellings: pairs in most of which the words that differ are spelt much alike.
+
+- `epochs` is 5, and up to 50 for a few pairs.
+- `batch_size` is a 32nd of the pairs, from 16 to 256, or to 128 for a network. It may be 4,096.
+- `learning_rate` is 0.002, or 0.004 under 5,000 pairs, and falls to zero. For misspellings it is
+  0.002, and less under 2,000 pairs. It is 0.003 for `char-cnn`, and 0.01 for `char-lstm`.
+- `temperature` is 0.1 for words or a network.
+- `idf_power` is 0.5 for words, and 0 for misspellings.
+- `whitening` is 0.5 from 5,000 pairs of sentences or 100,000 of phrases, and otherwise 0.
+- `dim` is that of `pretrained` for `paragram`.
+- Giving `margin` or `mining` selects the margin loss. `penalty` is on the rows that a step moves.
+
+The preset `paper` has none of our additions, the margin loss, 300 dimensions, no limit on rows and
+a constant rate of 0.001. For words it has subwords 2-6, and 50 epochs in batches of 25. For
+sentences it has subwords 2-4, tanh, a penalty of 0.000001, and 10 epochs in batches of 100.
+"""
 
 import math
 from dataclasses import dataclass

@@ -3,6 +3,24 @@
 Batches are taken in rounds, whose size depends only on the data. Threads first share out a round's
 batches, and find their gradients while the table stands still. Then they share out the table's
 rows, and each applies all the batches, in order, to its own.
+
+CHARAGRAM (Wieting et al. 2016) joins a text's tokens with spaces, and adds a bias to a row for each
+different character n-gram, including those that span words. Training draws each pair together and
+pushes it from the other texts of its batch, by sparse Adam. A text is never a negative for a pair
+if it is paired elsewhere with either side, so many variants may share one canonical form. The
+defaults add to the paper's model:
+
+- Whole words have rows too.
+- Rows start as a random projection of character TF-IDF, and an n-gram that training never saw keeps
+  such a vector. So even a model from a few hundred pairs matches new names by their spelling.
+- Common n-grams start small and learn slowly (`idf_power`). Those that span words count for less,
+  and numbers for more.
+- The loss is a softmax over the batch.
+- After training, the directions that most texts share are shrunk (`whitening`).
+
+`pretrained` starts the rows of whole words, commonest first. A static embedding also starts the
+pairs' rarer words, from their pieces. In PARAGRAM-PHRASE, a text is the mean of its words' vectors.
+Unknown words share one, which is zero unless `min_count` leaves words to train it.
 """
 
 from collections.abc import Callable

@@ -84,6 +84,11 @@ class StaticEmbedding(SentenceModel[StaticParameters]):
     ) -> Self:
         """Return a smaller model: by default a quarter of the size, with a byte for each value.
 
+        model2vec can read that, with its scale for each row. To meet `max_size`, up to a tenth of
+        the dimensions are dropped by PCA, and beyond that several values share a byte, by product
+        quantisation. model2vec's layout cannot hold shared bytes, so for a folder more dimensions
+        are dropped instead. In memory a table is always float32.
+
         Args:
             source: Leave it out, like `epochs`: only a classifier is trained again.
             for_file: Where it is to be saved. A folder allows fewer ways to reach `max_size`.

@@ -43,6 +43,15 @@ class TaggerEvaluation(TagAccuracy):
 class Tagger(Model["TaggerParameters"]):
     """Gives each word of a sentence a tag, such as its part of speech, from the spellings alone.
 
+    Plain text is split roughly as in the English treebanks of Universal Dependencies: at spaces and
+    punctuation, and before `n't` and `'s`, with numbers and addresses kept whole. For text that is
+    already split, train with `tokenizer="whitespace"`, or pass lists of words. Chinese, Japanese
+    and Thai must come split into words. A sentence of over 8,192 words is tagged in pieces of that
+    many.
+
+    In CoNLL-U, multiword tokens and empty nodes are passed over, and a word with no tag is an
+    error.
+
     Example:
         >>> tagger = gramlet.Tagger.train([[("cats", "NOUN"), ("sleep", "VERB")]] * 8, epochs=9)
         >>> tagger.tag("cats sleep")

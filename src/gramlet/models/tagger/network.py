@@ -1,4 +1,11 @@
-"""Word encodings, a bidirectional LSTM over them, a tanh layer, and a score for each tag."""
+"""Word encodings, a bidirectional LSTM over them, a tanh layer, and a score for each tag.
+
+This is the model of Wieting et al. (2016). A character encoder turns each case-folded word into a
+vector, to which two values are added: whether the word has a capital, and whether it is all
+capitals. The encoder `charagram` is a ReLU of the summed rows of 2- to 4-grams and the whole word.
+Unlike the paper's, the model is trained with Adam, for 6 to 40 epochs, with dropout before and
+after the LSTM, which has no peepholes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

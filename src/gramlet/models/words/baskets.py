@@ -3,6 +3,9 @@
 They need other defaults. Most pairs in a basket meet by chance, and after about ten epochs the
 vectors learn those accidents by heart, where a small text still gains from forty. Items' names
 share subwords by accident too, as SKU-170 and SKU-171 do.
+
+So baskets, which are known by their random or sorted order, get at most 8 epochs and no subwords.
+With `subwords` given, or under 200 distinct items, the epochs are those of text.
 """
 
 import numpy as np

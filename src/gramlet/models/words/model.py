@@ -430,6 +430,12 @@ class WordVectors(KeyedModel[WordParameters]):
     ) -> Self:
         """Return smaller vectors: their first `dim` principal components, if given, quantised.
 
+        By default they take an eighth of the room. With `max_rows` or `max_size`, the commonest
+        words are kept, and subwords get up to a fifth of the room. `dim` centres the vectors first.
+        `bits` keeps the top 1 to 8 bits of each value in place of the usual quantiser, which loses
+        less for the same size. One bit is the sign. A byte holds whole values, so 3 bits take the
+        room of 4, and 5 to 7 that of 8.
+
         Args:
             source: Leave it out, like `epochs`: only a classifier is trained again.
             for_file: Where they are to be saved, so that a wrong format is refused at once.

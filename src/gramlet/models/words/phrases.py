@@ -63,6 +63,10 @@ def train_and_join(source: Source, settings: PhraseSettings) -> "tuple[PhrasePar
 class Phrases(Model[PhraseParameters]):
     """Pairs of words that go together, found in one or more passes.
 
+    Two words are joined, as in `new_york`, if this score is above a pass's threshold: `(count of
+    the pair - min_count) * tokens / (count of one * count of the other)`. It is word2vec's;
+    gensim's has the size of the vocabulary for `tokens`. A later pass makes longer phrases.
+
     Example:
         >>> gramlet.Phrases.train(["New York", "Hong Kong"] * 10, thresholds=[1])
         <Phrases: 2 phrases>
@@ -134,6 +138,12 @@ class Phrases(Model[PhraseParameters]):
         return PhraseParameters(file.tokenizer(), joiner, file.record())
 
     def _to_native(self) -> NativeFile:
+        """Lay out `phrases`: a `tokenizer`, a `record`, and `phrase_passes` as in word vectors.
+
+        Phrases from gensim may have a `delimiter` and a list of `connectors`. They have one pass,
+        `phrases.0`, whose pairs are a phrase's first word and all the rest. `phrase_passes` is then
+        0, so that a release which would ignore these fields refuses the file.
+        """
         tokenizer, joiner, record, linking = self.parameters
         fields = {"tokenizer": asdict(tokenizer), "phrase_passes": len(joiner.passes)}
         if linking:  # With no passes, a reader that would ignore the rest refuses the file.

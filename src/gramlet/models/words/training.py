@@ -1,4 +1,16 @@
-"""Training word vectors: from text, from an earlier model, or from a checkpoint."""
+"""Training word vectors: from text, from an earlier model, or from a checkpoint.
+
+For skip-gram and CBOW, a line may be of any length. Windows stop at its ends, and every 10,000
+tokens. Lines are shuffled in each epoch, and the words of a window share their negatives. The rate
+falls to zero along a parabola. An epoch's loss is the mean over all its predictions. The loss `nce`
+fixes its biases at the words' frequencies, and fastText's `negative_power` is 0.5.
+
+By default the epochs are 50 million tokens' worth, from 5 to 40. Under 500,000 tokens, `subsample`
+rises from 0.0001 to as much as 0.01.
+
+With `start_from`, an old word moves only by the new text's share of its count, so a little text
+cannot undo a lot. A tree's output layer starts again, as does that of a file that holds none.
+"""
 
 import re
 import zlib

@@ -1,4 +1,14 @@
-"""Training a deep averaging network."""
+"""Training a deep averaging network (Iyyer et al. 2015).
+
+The mean of a text's word vectors goes through `hidden_layers` ReLU layers, each `dim` wide.
+`dropout` leaves words out at each visit, but a text that would lose all keeps all. `weight_decay`
+shrinks the layers at each step. The words of a `pretrained` model join the vocabulary, and it fixes
+`dim`. There are 10 epochs, or 4 with a static embedding and 500 examples a label or more.
+
+`min_count`, `class_weights`, example weights and the one-vs-all loss apply. Word n-grams, subwords,
+`start_from`, `tune` and fastText's formats do not. The probabilities are not calibrated. `embed`
+gives the last layer. `compress` prunes and quantises the word vectors, but cannot train them again.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -35,6 +35,9 @@ class NeuralLanguageModel(LanguageModel, EmbeddingModel[NeuralParameters]):
     It has never seen a text with no start, so `bos=False` starts one after `<s> <unk>`. Saving it
     as `.vec`, `.w2v` or `.glove` writes only the word vectors.
 
+    Probabilities are exact and sum to 1, though a batch's scores can differ from single ones by
+    rounding. A token's n-gram length is given as 0, and states cannot be compared.
+
     Example:
         >>> texts = gramlet.sample.english()[:40]
         >>> model = gramlet.NeuralLanguageModel.train(texts, dim=8, hidden_units=8, epochs=1)

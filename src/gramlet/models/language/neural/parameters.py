@@ -49,6 +49,11 @@ class NeuralParameters:
 
 
 def to_native(parameters: NeuralParameters) -> NativeFile:
+    """Lay out a `neural language model`: `method`, `order`, `hidden_units` and a network.
+
+    Its `words` are `<unk>`, `<s>`, `</s>`, and then the rest by count. For `hlbl`, `leaves` (int64)
+    has each word's node in a heap.
+    """
     method, _, _, order, hidden_units, leaves = parameters.shape
     description = {
         "tokenizer": asdict(parameters.tokenizer),

@@ -1,4 +1,19 @@
-"""Training a neural language model."""
+"""Training a neural language model.
+
+- `nnlm` (Bengio et al. 2003) has a tanh layer over the last words, with no direct connections. Its
+  softmax has two steps, with rarer words in classes by frequency.
+- `rnnlm` (Mikolov et al. 2010) has the same output after a recurrent tanh layer, which is trained
+  through 16 steps. Unlike Mikolov's, it carries nothing over from the line before.
+- `lbl` (Mnih and Teh 2012) has a matrix for each position. It is trained by noise-contrastive
+  estimation, with noise words shared by a batch. Scoring sums over the whole vocabulary, so it is
+  the slowest.
+- `hlbl` (Mnih and Hinton 2009) has a diagonal matrix for each position, and a balanced tree with
+  one leaf for each word. The words are clustered after an extra first epoch on a random tree.
+
+A word that occurs once is trained as `<unk>` half of the time, so that unknown words get a fair
+probability. `pretrained` vectors fix `dim`, and go on learning. For one or two epochs, use
+`dropout=0`. On raw text, `min_count` or `max_words` saves much time.
+"""
 
 import math
 from collections.abc import Callable, Iterator

@@ -3,6 +3,9 @@
 Both steps keep the relative entropy from the whole model low. N-grams are ranked as by Stolcke
 (1998), but on the frequencies of `frequencies.py`. The rest then take over the work of those that
 were dropped, by one round of the fit of Suresh, Roark, Riley and Schogol (2021).
+
+Every word is kept. Without the fit, a Kneser-Ney model's lower orders would be poor stand-ins for
+what is gone.
 """
 
 import numpy as np

@@ -143,7 +143,36 @@ def _check_all(table: NgramTable, threads: int) -> None:
 
 
 def to_native(parameters: NgramParameters, threads: int) -> NativeFile:
-    """Return a compressed model as it is, and any other as a table of ours, which scores faster."""
+    """Lay out an `ngram` model: a compressed one as it is, and any other as our faster table.
+
+    The table is a tree. A node's parent is the n-gram less its oldest word. Nodes are numbered
+    order by order and siblings by word, so a unigram's node is its word's id. Word 0 is `<unk>`.
+
+    - `words`: the vocabulary.
+    - `trie.starts` (int64): the first node of each order, and then the number of nodes.
+    - `trie.words` (int32): each node's oldest word, and then 16 zeros.
+    - `trie.children` (uint32): a node below the top order has the children from `children[node]` to
+      `children[node + 1]`.
+    - `trie.slots`, `trie.shards` (int64): hash tables for nodes in families of over 16, and where
+      each starts. They follow from the arrays above, by the hash that `trie.py` states.
+    - `log10_probs.exact`, `backoffs.exact` (float32): each node's values. The top order has no
+      back-offs. A back-off of -0.0 marks an n-gram that is the context of no other.
+    - `*.codes` (uint8), `*.codebooks` (float32, orders by 256): written empty. If they are not,
+      `exact` has only the unigrams, and each other node has a code, which is decoded on opening.
+    - `quantized`: present, and true, if the values were once rounded.
+    - `record`: its `settings` are the method with its discounts or alpha and any pruning, or a
+      mixture's weights.
+
+    A compressed model has the same tree in the layout of a KenLM trie, which `formats/kenlm.py`
+    states. Besides `tokenizer` and `record`, it has only these:
+
+    - `structure`: `quantized array trie`, or with exact values `array trie`.
+    - `packed.counts` (int64): the number of n-grams of each order.
+    - `packed.data` (uint8): all that KenLM's file has between the words' hashes and their
+      spellings.
+    - `packed.words` (uint8): `<unk>`, and then the other words in order of KenLM's hash, each
+      followed by the lowest byte that none of them holds.
+    """
     if parameters.kenlm_structure or not isinstance(parameters.table, PackedTrie):
         return _laid_out(parameters, whole_table(parameters, threads))
     if parameters.unchecked:

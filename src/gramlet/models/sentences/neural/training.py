@@ -1,4 +1,10 @@
-"""Training a character network on pairs, with the same losses as CHARAGRAM."""
+"""Training a character network on pairs, with the same losses as CHARAGRAM.
+
+`char-cnn` has 175 filters each of 2, 3 and 4 characters, their maxima, ReLU and a dense layer.
+`char-lstm` takes the last state of an LSTM, without the paper's peepholes. Both are there for
+comparison: they are slower than CHARAGRAM, and need far more pairs, or tens of epochs over pairs of
+common words.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

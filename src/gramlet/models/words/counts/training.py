@@ -1,4 +1,35 @@
-"""The four methods: the SVD of the PMI matrix, and three sparse codings of it."""
+"""The four methods: the SVD of the PMI matrix, and three sparse codings of it.
+
+`svd` gives dense vectors, and is the PCA baseline. `sparse` has an L1 penalty, and `nnse` is also
+never negative (Murphy et al. 2012), which makes it the easiest to read. In `forest`, a dimension is
+non-zero only if its ancestors in a tree are (Yogatama et al. 2014). A higher `penalty` gives more
+zeros and worse similarities. The steps are these:
+
+- Count. Words under `min_count` are taken out. Two words at most `window` apart on a line are a
+  pair. The matrix holds each pair's pointwise mutual information where that is positive.
+- Reduce. A block Krylov method finds the leading singular directions: `dim` of them for `svd`, and
+  `1.5 * dim + 50` for the others.
+- Code. Each word's reduced row `x` is scaled to unit length, and its code `a` minimises `‖x − aD‖²
+  / 2 + penalty * Ω(a)`. The rows of the dictionary `D` have unit length. It starts from clusters,
+  and is learnt on the commonest 10,000 words, or `40 * dim` if that is more. An epoch's loss is
+  their mean objective.
+- Weigh. A code gets its row's length back. Each dimension is then scaled to the square root of its
+  weight, which makes `svd` U·√Σ, and turned so that its long tail is positive.
+
+For `sparse` and `nnse`, `Ω` is the L1 norm, and `penalty` is scikit-learn's `alpha`. For `forest`
+it is the sum, over nodes, of the Euclidean norm of a node and its descendants. A tree is 13
+dimensions in a row: the root, then four times a child and its two leaves.
+
+The objective and its solver, ADMM with block coordinate descent, are those of the 2014 paper and
+not the stochastic ones of 2015. The paper codes whole, unscaled rows of PMI, so its penalty of 0.1
+does not carry over. With under 20 words to a dimension, each word would get a dimension of its own
+and be like no other, so `(dim / words − 0.05) * ‖a‖² / 2` is then added to the objective.
+
+Everything is held in memory: 12 bytes for each token while counting, 8 for each positive entry of
+the matrix, and about `20 * dim + 6,000` bytes for each word. Time grows with the square of `dim`. A
+word that never has a neighbour gets zeros, as do the dimensions of `svd` past the number of words.
+If the penalty leaves other words with zeros, a warning counts them.
+"""
 
 import numpy as np
 

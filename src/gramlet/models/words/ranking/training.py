@@ -1,4 +1,25 @@
-"""Collobert and Weston's model (2011), and Huang's (2012), which also looks at the document."""
+"""Collobert and Weston's model (2011), and Huang's (2012), which also looks at the document.
+
+A network learns to score a window of real text above the same window with one word replaced. Unlike
+the papers', it does not start at random: at first it scores a word by its likeness to the sum of
+its context, so the vectors learn from the first step.
+
+- `senna` sees 5 words on each side. With `corrupt="last"` (Turian et al. 2010) it sees the 4
+  before.
+- `global-context` sees the 9 words before. A second network sees the idf-weighted mean of the
+  line's other words, estimated from 8 of them at each step. So give it a document or a paragraph on
+  each line.
+
+There are 2 to 10 epochs, by the size of the text, and the layers learn at a twentieth of the
+vectors' rate. Negatives are drawn, and common words thinned out, as for skip-gram. `--negatives 1
+--negative-power 0 --subsample 0` gives the papers' plain scheme.
+
+`global-context` first trains one vector a word, for an extra half of `epochs`. It then sorts the
+occurrences of each common word into `senses` (the paper has 10) by spherical k-means on the five
+words to either side, and trains a vector for each. A word is common if it occurs 50 times for each
+sense. Its own vector is the mean of its senses', weighted by their counts. Only an uncompressed
+`.gramlet` file keeps the senses.
+"""
 
 from dataclasses import replace
 
