@@ -14,7 +14,7 @@ import gramlet
 from gramlet import InputError, distill
 from gramlet.cli.main import run
 from gramlet.engine.texts import pack
-from gramlet.models.static.distillation import fitting, passages, teacher, tokens
+from gramlet.models.static.distillation import fitting, job, passages, teacher, tokens
 from gramlet.sources.settings import InputConfig
 from gramlet.text.pieces import PieceTokenizer
 
@@ -111,6 +111,24 @@ def test_a_slow_teacher_reads_only_what_fits_the_budget(tiny, monkeypatch):
     student = distill(tiny.folder, texts_of(3000), seconds=100, threads=1)
     assert 70 < now[0] < 100
     assert 500 < student.history[0]["texts"] < 1000
+
+
+def test_tokens_that_there_is_no_time_to_ask_about_are_estimated(tiny, monkeypatch, caplog):
+    now, asked = [0.0], set()
+
+    def slowly(self, texts):
+        now[0] += len(texts)
+        asked.update(" ".join(texts).split())
+        return tiny.encode(texts)
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(teacher.Teacher, "_encode", slowly)
+    monkeypatch.setattr(job, "_FEWEST_TOKENS", len(FILLER) + 26)  # Those of the corpus.
+    corpus = [f"{first} {second}" for first in FILLER for second in string.ascii_lowercase]
+    student = distill(tiny.folder, corpus, seconds=1, max_texts=len(corpus), threads=1)
+    assert "the others are estimated" in caplog.text
+    assert len(unseen := sorted(set(WORDS) - asked)) >= 10
+    assert likeness(student.embed(unseen), tiny.encode(unseen)) > 0.5
 
 
 def edit(path, change):

@@ -23,6 +23,7 @@ Counts: TypeAlias = Any
 _SAMPLE = 25_000  # Enough texts for any estimate of a square matrix.
 _COMMON = 5e-3  # A token with this share of the corpus starts at half weight (Arora et al. 2017).
 _PENALTY, _PENALTY_WITHOUT_GUESS = 0.4, 0.05
+_ESTIMATE_PENALTY = 1.0
 _STEPS = 6
 _WHITENING = 0.5  # At 1, all directions would vary alike.
 _EVENING = 0.15  # At 1, all rows would be equally long.
@@ -50,6 +51,21 @@ def main_axes(vectors: Floats) -> tuple[Floats, Floats]:
     """
     energies, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
     return energies[::-1].astype(np.float32), axes[:, ::-1].astype(np.float32)
+
+
+def completed(asked: Floats, inputs: Floats) -> Floats:
+    """Return a vector for each of the teacher's `inputs`, given its answers to the first ones.
+
+    The others are estimated by the linear map that best gives those answers.
+    """
+    inputs = unit(inputs)
+    inputs -= inputs[: len(asked)].mean(axis=0)
+    known, centre = inputs[: len(asked)], asked.mean(axis=0)
+    gram = known.T @ known + _ESTIMATE_PENALTY * np.eye(known.shape[1], dtype=np.float32)
+    others = inputs[len(asked) :] @ np.linalg.solve(gram, known.T @ (asked - centre))
+    # Regression shrinks what it is unsure of, but a rare token should count as much as any.
+    length = np.linalg.norm(asked - centre, axis=1).mean()
+    return np.vstack([asked, centre + length * unit(others)])
 
 
 def first_guess(counts: Counts, targets: AnyArray, alone: Floats, shares: Doubles) -> Floats:

@@ -31,6 +31,7 @@ from gramlet.sources.unlabelled import read_texts
 from gramlet.text.pieces import PieceTokenizer, Selection
 
 _FEWEST_TEXTS = 30_000  # A smaller corpus is topped up with made-up texts.
+_FEWEST_TOKENS, _FEWEST_TAUGHT = 2048, 256  # The teacher reads these however short the time is.
 _MAX_LENGTH = 512  # The tokens of a text that count, as in model2vec.
 _MISSPELT = 0.12  # The share of the texts that are learnt from a second time, with slips.
 _BLOCK = 8192
@@ -126,26 +127,34 @@ def _taught(
 
     alone, vectors = np.zeros((tokenizer.size, teacher.dim), np.float32), SpillingArray(np.float16)
     with on_threads(config.threads):
-        with progress("Teaching tokens", 1) as advance:
-            words, done = [spelt[at] for at in order], 0
-            halfway = (time.monotonic() + deadline) / 2
-            for found in teacher.vectors(words, np.ones(len(words), np.int64), halfway, advance):
-                alone[order[done : done + len(found)]] = found
-                done += len(found)
-        if done < len(order):
-            message = "there was time for only %s of %s tokens; raise seconds for a better model"
-            warn(message, f"{done:,}", f"{len(order):,}")
+        halfway = (time.monotonic() + deadline) / 2
+        alone[order] = _token_vectors(teacher, [spelt[at] for at in order], halfway)
         with progress("Teaching texts", 1) as advance:
             lengths = np.asarray(counts.sum(axis=1), np.int64).ravel()
             left = deadline - time.monotonic()
             stop = deadline - min(0.05 * left + 5, 0.4 * left)  # The rest is for fitting.
-            for found in teacher.vectors(texts, lengths, stop, advance):
+            for found in teacher.vectors(texts, lengths, _FEWEST_TAUGHT, stop, advance):
                 vectors.extend(unit(found))
     taught = vectors.finish().reshape(-1, teacher.dim)
     size, shares = len(taught), totals / totals.sum()
     return Lessons(
         tokenizer, texts[:size], taught, np.arange(size), min(real, size), (alone, shares)
     )
+
+
+def _token_vectors(teacher: Teacher, words: list[str], deadline: float) -> Floats:
+    """Return the teacher's vector of each word, or an estimate where there is no time to ask."""
+    with progress("Teaching tokens", 1) as advance:
+        lengths = np.ones(len(words), np.int64)
+        asked = np.vstack([*teacher.vectors(words, lengths, _FEWEST_TOKENS, deadline, advance)])
+    if len(asked) == len(words):
+        return asked
+    message = (
+        "there was time to ask the teacher about only %s of %s tokens, so the others are "
+        "estimated; raise seconds for a better model"
+    )
+    warn(message, f"{len(asked):,}", f"{len(words):,}")
+    return fitting.completed(asked, teacher.inputs(words))
 
 
 def _given_vectors(given: Any) -> AnyArray:

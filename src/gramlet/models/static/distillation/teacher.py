@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from gramlet.embedding.pretrained import summed_rows
 from gramlet.engine.arrays import Floats, Ints, offsets_of, ragged_spans
+from gramlet.engine.texts import pack
 from gramlet.errors import InputError, import_extra
 from gramlet.paths import FilePath, is_url, path_name
 from gramlet.stores.hub import HubModel
+from gramlet.text.pieces import PieceTokenizer, Selection
 
 # Other modules are the model's own code, or keep weights where they cannot be checked.
 _WITH_WEIGHTS = "Transformer", "StaticEmbedding", "Dense", "LayerNorm", "WeightedLayerPooling"
@@ -110,14 +113,30 @@ class Teacher:
             raise InputError("the teacher has no tokenizer.json; name one with --tokenizer")
         return str(found.to_str()).encode()
 
+    def inputs(self, words: list[str]) -> Floats:
+        """Return each word's vector before the teacher's first layer, which takes no time."""
+        nn, tokenizer = import_extra("torch", "distill").nn, PieceTokenizer(self.tokenizer())
+        # The tokens' table comes before those of positions and segments.
+        kinds = nn.Embedding | nn.EmbeddingBag
+        table = next(module for module in self._model.modules() if isinstance(module, kinds))
+        ids, offsets = tokenizer.ids(pack(words), Selection())
+        used, ids = np.unique(ids, return_inverse=True)
+        rows = table.weight.detach()[used].float().cpu().numpy()
+        return summed_rows(rows, ids.astype(np.int32), offsets)
+
     def vectors(
-        self, texts: Sequence[str], lengths: Ints, deadline: float, advance: Callable[[float], None]
+        self,
+        texts: Sequence[str],
+        lengths: Ints,
+        fewest: int,
+        deadline: float,
+        advance: Callable[[float], None],
     ) -> Iterator[Floats]:
-        """Yield the vectors of as many of the first texts as there is time for: at least a few.
+        """Yield the vectors of the `fewest` first texts, and of as many more as there is time for.
 
         `lengths` has each text's number of tokens. `advance` is told of each share of the work.
         """
-        began, start, step, shown = time.monotonic(), 0, 256, 0.0
+        began, start, step, shown = time.monotonic(), 0, fewest, 0.0
         while start < len(texts) and step > 0:
             # Texts of one length go together, since a batch is padded to its longest.
             order = np.argsort(lengths[start : start + step], kind="stable")
