@@ -118,6 +118,8 @@ FIRMS = [f"{a} {b} ltd" for a in ("acme", "zen", "polar", "nova", "kite") for b 
         (["river,sea", "Rhone,Mediterranean", "Volga,Caspian", "Oder,Baltic"], "not known to hold"),
         (["acme widgets ltd", "zanzibar coffee", "polar foods inc"], "one name in a list"),
         (["Ada King", "Alan Turing"], "one name in a list"),
+        (["acme widgets", "globex", "polar foods", "zanzibar coffee"], "one name in a list"),
+        (["acme widgets", "bank of leeds", "polar foods"], "one name in a list"),
         ([f"firm{chr(97 + n)} {name[-5:]}" for n, name in enumerate(FIRMS)], "one name in a list"),
         ([name[:-4].replace(" ", ", ") for name in FIRMS], "one name in a list"),
     ],

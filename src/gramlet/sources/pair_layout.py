@@ -27,6 +27,7 @@ _ATTRIBUTE = re.compile(
     re.IGNORECASE,
 )
 _LEGAL_FORM = re.compile(r"(ltd|inc|llc|llp|plc|corp|gmbh|pty)\.?", re.IGNORECASE)
+_JOINING_WORDS = {"&", "and", "of", "the", "for", "de", "van", "von"}
 
 
 class ColumnSample(NamedTuple):
@@ -178,9 +179,15 @@ def _is_list_of_names(top: FirstRows) -> bool:
         return True
     if 5 * sum(bool(_LEGAL_FORM.fullmatch(cells[-1])) for cells in rows) > len(rows):
         return True
+    heads, later = {cells[0] for cells in rows}, set(others)
+    # A line of a lexicon is seldom one word alone, and seldom a phrase such as "bank of leeds".
+    odd = sum(
+        len(cells) == 1 or not _JOINING_WORDS.isdisjoint(cells[1:-1]) for _, cells in top.rows
+    )
+    if top.separator == " " and 10 * odd > len(top.rows) and 10 * len(heads & later) < len(heads):
+        return True
     # Names are put together from stocks of first and of later words. Paraphrases may recur as
     # often, but then they do so on either side. Or else they are pairs with one canonical form.
-    heads, later = {cells[0] for cells in rows}, set(others)
     recur = 4 * len(later) < 3 * len(others) and (
         4 * len(heads) < 3 * len(rows) or len(others) > 1.5 * len(rows)
     )
