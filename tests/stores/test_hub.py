@@ -22,7 +22,9 @@ class Hub(BaseHTTPRequestHandler):
         name, _, rest = self.path[1:].partition("/resolve/")
         revision, _, file = rest.partition("/")
         folder, body, commit = self.server.root / name, b"", "a" * 40
-        if not folder.is_dir():
+        if name == "acme/forbidden":
+            status, headers = 403, {}
+        elif not folder.is_dir():
             status, headers = 404, {"X-Error-Code": "RepoNotFound"}
         elif revision not in ("main", "v1", commit):
             status, headers = 404, {"X-Error-Code": "RevisionNotFound"}
@@ -60,7 +62,11 @@ def hub(tmp_path):
 
 
 def info(hub, url):
-    """Run `gramlet info` in a process of its own, as huggingface_hub reads its settings once."""
+    return result(hub, "info", url)
+
+
+def result(hub, *arguments):
+    """Run a command in a process of its own, as huggingface_hub reads its settings once."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     variables |= {
         "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
@@ -68,7 +74,7 @@ def info(hub, url):
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "NO_PROXY": "127.0.0.1",
     }
-    command = [sys.executable, "-m", "gramlet", "info", url, "--json"]
+    command = [sys.executable, "-m", "gramlet", *arguments, "--json"]
     done = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert len(done.stderr.splitlines()) == done.returncode, done.stderr
     return done.stderr or json.loads(done.stdout)
@@ -85,6 +91,15 @@ def test_a_model_is_fetched_once_and_then_opens_with_no_network(hub):
     assert "the hub cannot be reached" in info(hub, "hf://acme/teacher")
 
 
+def test_a_classifier_learns_from_a_model_on_the_hub_and_then_needs_none(hub, tmp_path):
+    (data := tmp_path / "data.txt").write_text("__label__a my parcel\n__label__b a refund\n")
+    flags = "-o", (path := tmp_path / "m.gramlet"), "--pretrained", "hf://acme/static"
+    result(hub, "train", "classifier", data, *flags)
+    assert "model.safetensors" in hub.fetched
+    shutil.rmtree(tmp_path / "home")
+    assert gramlet.load(path).predict("refund")[0][0] == "b"
+
+
 def test_one_file_is_fetched_alone(hub):
     facts = info(hub, "hf://acme/static/model.gramlet")
     assert (facts["bytes"], hub.fetched) == (
@@ -97,6 +112,7 @@ def test_one_file_is_fetched_alone(hub):
     ("url", "message"),
     [
         ("hf://acme/nothing", "hf://acme/nothing: the hub has no such model"),
+        ("hf://acme/forbidden", "hf://acme/forbidden: the hub refuses access"),
         ("hf://acme/static@v2", "has no revision v2"),
         ("hf://acme/static/other.bin", "no such file on the hub"),
         ("hf://acme", "is named hf://owner/name"),

@@ -46,6 +46,9 @@ class HubModel:
             options = {"revision": revision, "local_files_only": bool(self._failure)}
             local = Path(hub.hf_hub_download(self.name, file, **options))
         except errors.LocalEntryNotFoundError as error:
+            if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 403:
+                advice = "check the name, and that HF_TOKEN and any proxy allow it"
+                raise InputError(f"{url}: the hub refuses access; {advice}") from None
             cause = self._failure or _in_brief(error.__cause__ or error)
             reason = f"the hub cannot be reached ({cause}), and this machine has no copy"
             raise ConnectionError(errno.EIO, reason, url) from None
