@@ -172,6 +172,19 @@ def test_it_is_left_out_where_it_does_harm(folder, caplog):
     assert model.predict_batch(texts) == plain.predict_batch(texts)
 
 
+def test_it_is_left_out_of_another_language_where_there_are_too_few_texts_for_a_trial(folder):
+    texts, labels = ["das paket ist spät", "geld zurück bitte dog"], ["a", "b"]
+    model, plain = (train(each, texts, labels) for each in (folder, None))
+    assert model.predict_batch(NEW_TEXTS) == plain.predict_batch(NEW_TEXTS)
+
+
+def test_folds_do_not_count_on_vectors_that_new_texts_will_lack(folder):
+    """The embedding has these plurals only in pieces, so a model knows just those it has seen."""
+    texts = [f"{' '.join(FILLERS)} {word}s" for words in WORDS.values() for word in words]
+    model = train(folder, texts, np.repeat([*WORDS], 10))
+    assert model.held_out.value < 0.7
+
+
 def test_a_regressor_grades_words_that_no_example_has(folder):
     grades = np.repeat([5, 3, 1], 5)
     model = Regressor.train(TEXTS, labels=grades, pretrained=folder, threads=1)

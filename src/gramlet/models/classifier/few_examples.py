@@ -28,6 +28,7 @@ FEW_EXAMPLES = 2000
 _FOLDS = 5
 _USUAL_WEIGHT = 15  # The usual scale counts as much as this many examples.
 _ENOUGH_KNOWN = 0.85  # An English embedding has 89% to 98% of the words in English sets whole.
+_MOSTLY_KNOWN = 0.5  # In Chinese news, or in a mix of 75 languages, it has about 30%.
 _CLEAR_LOSS = 2  # in nats over all the examples, which is odds of seven to one
 
 
@@ -47,7 +48,7 @@ def calibration_by_folds(trainer: Trainer) -> tuple[Point | None, HeldOut | None
 
 
 def does_harm(pretrained: Pretrained, examples: Examples, config: ClassifierConfig) -> bool:
-    """Return whether a model is worse for a static embedding, and if so warn.
+    """Return whether a model is likely to be worse for a static embedding, and if so warn.
 
     That takes a trial, which is only made if the embedding seems to be for another language.
     """
@@ -57,6 +58,22 @@ def does_harm(pretrained: Pretrained, examples: Examples, config: ClassifierConf
     known = counts[np.diff(pieces_of(pretrained.static, words.texts)[1]) == 1].sum()
     if known >= _ENOUGH_KNOWN * counts.sum():
         return False
+    share, gain = known / counts.sum(), _gain(pretrained, examples, config)
+    # A trial on few examples is noisy, so an embedding that lacks most words must prove its worth.
+    if harms := gain < (_CLEAR_LOSS if share < _MOSTLY_KNOWN else -_CLEAR_LOSS):
+        message = (
+            "%s is left out: it has only %.0f%% of the words in %s, and was not found to help; "
+            "use an embedding for the language of these texts"
+        )
+        warn(message, pretrained_name(config.pretrained), 100 * share, examples.name)
+    return harms
+
+
+def _gain(pretrained: Pretrained, examples: Examples, config: ClassifierConfig) -> float:
+    """Return by how much an embedding lowers the folds' total loss.
+
+    It is zero if there can be no folds, and minus infinity if their answers get worse.
+    """
     losses, figures = [], []
     for given in pretrained, None:
         own = config if given else replace(config, pretrained=None)
@@ -64,18 +81,12 @@ def does_harm(pretrained: Pretrained, examples: Examples, config: ClassifierConf
         some = examples.usable_with(start.loss).weighted()
         chosen = np.random.default_rng(config.seed).permutation(some.members)[:FEW_EXAMPLES]
         if not _can_fold(some := replace(some, members=np.sort(chosen)), start):
-            return False
+            return 0.0
         start = replace(start, grading=grading_of(some) if start.loss == "squared" else None)
         validation, joined = _out_of_fold(Trainer(start, some, own, math.inf))
         losses.append(validation.calibration(joined)[1] * len(validation.sample))
         figures.append(validation.figure(joined))
-    if harms := figures[0] < figures[1] or losses[0] > losses[1] + _CLEAR_LOSS:
-        message = (
-            "%s is left out: it has only %.0f%% of the words in %s, and made held-out answers "
-            "worse; use an embedding for the language of these texts"
-        )
-        warn(message, pretrained_name(config.pretrained), 100 * known / counts.sum(), examples.name)
-    return harms
+    return -math.inf if figures[0] < figures[1] else losses[1] - losses[0]
 
 
 def _can_fold(examples: Examples, start: ClassifierParameters) -> bool:

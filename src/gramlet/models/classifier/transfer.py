@@ -77,6 +77,10 @@ class Transfer:
         self._ids, self._offsets = pieces_of(static, words.texts)
         is_word = np.arange(len(words)) != words.ids([END_OF_LINE])[0]
         sizes = np.diff(self._offsets)
+        # A word that the embedding lacks whole gets a vector only if it recurs. With one for its
+        # only sighting, examples would have vectors where new texts have none, and folds would
+        # overrate the embedding.
+        is_word &= (sizes == 1) | (words.counts > 1)
         self._ids = self._ids[np.repeat(is_word, sizes)]
         self._offsets[1:] = np.cumsum(sizes := sizes * is_word)
 
