@@ -91,13 +91,14 @@ def test_one_seed_gives_one_model(model):
     [{"whitening": 0.5}, {"method": "paragram"}, {"preset": "paper", "mining": "mix"}],
     ids=str,
 )
-def test_any_number_of_threads_writes_the_same_file(settings, tmp_path):
+def test_any_number_of_threads_writes_the_same_file(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("gramlet.models.sentences.table_training.usable_cores", lambda: 8)
     pairs = [(f"{a} {n}", f"{b} x{n}") for a, b in paraphrases() for n in range(50)]
     words = sorted({word for pair in pairs for text in pair for word in text.split()})
     rows = np.random.default_rng(0).normal(size=(len(words), 200))
     lines = (" ".join([word, *map(str, row)]) + "\n" for word, row in zip(words, rows, strict=True))
     (vectors := tmp_path / "a.vec").write_text("".join(lines), "utf-8")
-    # There are enough batches for rounds of the largest size.
+    # There are enough batches for eight threads, and for rounds of four.
     shared = {"dim": 100, "batch_size": len(pairs) // 140, "epochs": 3, "pretrained": vectors}
     files = set()
     for threads in 1, 2, 3, 8:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from support import paraphrases
 
 from gramlet.engine.texts import pack
+from gramlet.models.sentences.descent import Round, descend, new_update_workspace
 from gramlet.models.sentences.examples import paraphrases_in
 from gramlet.models.sentences.losses import differentiate, new_pair_workspace
 from gramlet.models.sentences.settings import paraphrase_config
@@ -76,6 +77,46 @@ def test_a_step_is_adam_on_the_numerical_gradient(loss, activation):
         assert gradient[row, row % 20] == pytest.approx(expected, rel=2e-3, abs=2e-5)
     moved = -chosen.learning_rate * rates[:, None] * gradient / (abs(gradient) + 1e-8 / 0.001**0.5)
     np.testing.assert_allclose(table - before, moved, atol=2e-6)
+
+
+def test_a_row_takes_a_step_for_each_batch_of_a_round_that_uses_it():
+    state = GramTrainer(EXAMPLES, Tokenizer(), configured(penalty=0.01)).state
+    rng, (ids, offsets, table, *_) = np.random.default_rng(0), state
+    found = Round(
+        rng.integers(len(offsets) - 1, size=24, dtype=np.int32),
+        rng.standard_normal((24, table.shape[1]), np.float32),
+        np.int32([0, 6, 12, 18]),
+        np.int32([6, 10, 18, 18]),
+        np.float32([0.3, 0.2, 0.1, 9]),
+    )
+    expected, (means, squares) = table.astype(np.float64), np.zeros((2, *table.shape))
+    for start, stop, rate in zip(found.starts, found.stops, found.rates, strict=True):
+        slopes, used = 2 * 0.01 * expected, np.zeros(len(table), bool)
+        for text, gradient in zip(
+            found.texts[start:stop], found.gradients[start:stop], strict=True
+        ):
+            np.add.at(slopes, rows := ids[offsets[text] : offsets[text + 1]], gradient)
+            used[rows] = True
+        means[used] = (0.9 * means + 0.1 * slopes)[used]
+        squares[used] = (0.999 * squares + 0.001 * slopes**2)[used]
+        expected[used] -= (rate * state.rates[:, None] * means / (squares**0.5 + 1e-8))[used]
+    for owner in range(3):
+        descend(state, found, new_update_workspace(state, 10_000, owner, 3))
+    np.testing.assert_allclose(table, expected, atol=1e-3)
+
+
+def test_an_interruption_stops_the_threads_that_wait(monkeypatch):
+    monkeypatch.setattr("gramlet.models.sentences.table_training.usable_cores", lambda: 3)
+    examples = paraphrases_in(
+        read_pairs([(f"a{n}", f"b{n}") for n in range(99)]), Tokenizer(), None
+    )
+    trainer = GramTrainer(examples, Tokenizer(), configured(batch_size=2, threads=3))
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trainer.learn(trainer.shuffled(), interrupt)
 
 
 def test_mix_takes_easier_negatives_some_of_the_time():

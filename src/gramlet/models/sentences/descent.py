@@ -1,9 +1,11 @@
-"""A step of training, in two halves that threads share in different ways.
+"""A round of training, in two halves that threads share in different ways.
 
-`find_gradients` only reads the table. `descend` then moves the rows of one owner by sparse Adam.
-What happens to a row does not depend on who owns it, or on how many owners there are.
+`find_gradients` only reads the table. `descend` then moves the rows of one owner by sparse Adam,
+a step for each batch of the round that uses the row. What happens to a row does not depend on who
+owns it, or on how many owners there are.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,11 @@ import numpy as np
 from gramlet.embedding.tables import add_scaled, clear, dot, pool
 from gramlet.engine.arrays import Floats, Floats2d, Floats3d, Ids, Ints, Number, aligned_zeros
 from gramlet.engine.kernels import inline, kernel
-from gramlet.engine.simd import LANES, prefetch_to_write
+from gramlet.engine.simd import LANES, prefetch, prefetch_to_write
 from gramlet.models.sentences.losses import PairLoss, PairWorkspace, differentiate
 
 _DECAY, _SQUARE_DECAY, _EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-8)
-_AHEAD = 2  # How many rows before its update a row is fetched into the cache.
+_AHEAD = 2  # How many turns before its own a row or a gradient is fetched into the cache.
 _SCATTER = 0x9E3779B9  # 2**32 over the golden ratio. Its multiples spread evenly over 32 bits.
 
 
@@ -31,32 +33,41 @@ class GramTrainingState(NamedTuple):
     penalty: float  # L2, on the rows that a step moves
 
 
-class UpdateWorkspace(NamedTuple):
-    """One thread's linked lists: for each row of the table, the items of the batch that use it.
+class Round(NamedTuple):
+    """What the batches of a round have found. They have their items end to end."""
 
-    With them a row's gradient is summed, and the row is moved, once in a step.
+    texts: Ids  # for each item
+    gradients: Floats2d  # for each item
+    starts: Ids  # Batch `i` has the items from `starts[i]`
+    stops: Ids  # up to `stops[i]`.
+    rates: Floats  # for each batch
+
+
+class UpdateWorkspace(NamedTuple):
+    """One thread's index: for each of its rows, the items of the round that use it.
+
+    With it a row takes all its steps while it is in the cache. Much of training's time goes to
+    fetching rows and their moments from memory, and the batches of a round share many rows.
     """
 
     owner: int  # It moves the rows of this owner, numbered from 0,
     owners: int  # of this many.
-    ones: Floats  # the weights for `pool`
-    latest: Ids  # for each row of the table, its last use, or -1
-    earlier: Ids  # for each use, the one before it of the same row, or -1
     rows: Ids  # for each use, its row
     items: Ids  # for each use, its item
     distinct: Ids  # the rows that are used
+    by_row: Ids  # `items`, with those of each row together, in the order of `distinct`
+    ends: Ids  # for each row of the table, where its items end in `by_row`, or 0
     gradient: Floats
 
 
 def new_update_workspace(
     state: GramTrainingState, room: int, owner: int, owners: int
 ) -> UpdateWorkspace:
-    """Return a workspace for batches that use up to `room` rows, repeats included."""
+    """Return a workspace for rounds that use up to `room` rows, repeats included."""
     size, width = state.table.shape
-    ones, (earlier, rows, items) = np.ones(room, np.float32), np.empty((3, room), np.int32)
-    latest, distinct = np.full(size, -1, np.int32), np.zeros(size + _AHEAD, np.int32)
-    gradient = aligned_zeros(width)
-    return UpdateWorkspace(owner, owners, ones, latest, earlier, rows, items, distinct, gradient)
+    rows, items, by_row = np.zeros((3, room + _AHEAD), np.int32)
+    distinct, ends = np.zeros((2, size + _AHEAD), np.int32)
+    return UpdateWorkspace(owner, owners, rows, items, distinct, by_row, ends, aligned_zeros(width))
 
 
 def find_gradients(
@@ -74,18 +85,9 @@ def find_gradients(
     return loss
 
 
-def descend(
-    state: GramTrainingState,
-    batch: PairWorkspace,
-    uses: UpdateWorkspace,
-    size: int,
-    rate: float,
-    number: int,
-) -> None:
-    """Move one owner's rows by the gradients of `size` items, in the `number`th step from 1."""
-    # Adam's correction for moments that start at zero.
-    correction = (1 - float(_SQUARE_DECAY) ** number) ** 0.5 / (1 - float(_DECAY) ** number)
-    _descend(state, batch, uses, size, rate * correction)
+def corrected(rate: float, step: int) -> float:
+    """Return the rate of a step, counted from 1, with Adam's correction for its zero moments."""
+    return rate * math.sqrt(1 - float(_SQUARE_DECAY) ** step) / (1 - float(_DECAY) ** step)
 
 
 @kernel
@@ -98,47 +100,62 @@ def _encode(state: GramTrainingState, batch: PairWorkspace, ones: Floats, size: 
 
 
 @kernel
-def _descend(
-    state: GramTrainingState, batch: PairWorkspace, uses: UpdateWorkspace, size: int, rate: float
-) -> None:
-    count, width = 0, len(uses.gradient)
-    for use in range(_list_own_uses(state, batch, uses, size)):
-        uses.distinct[count] = row = uses.rows[use]
-        count += uses.latest[row] < 0
-        uses.earlier[use], uses.latest[row] = uses.latest[row], use
-
-    for place in range(count):
+def descend(state: GramTrainingState, found: Round, uses: UpdateWorkspace) -> None:
+    """Move one owner's rows by the gradients of a round."""
+    use, width = 0, len(uses.gradient)
+    for place in range(_group_by_row(uses, _list_own_uses(state, found, uses))):
         row, soon = uses.distinct[place], np.int64(uses.distinct[place + _AHEAD])
         for column in range(0, width, LANES):
             prefetch_to_write(state.table, soon * width + column)
             prefetch_to_write(state.moments, 2 * soon * width + column)
             prefetch_to_write(state.moments, (2 * soon + 1) * width + column)
-        clear(uses.gradient)
-        add_scaled(uses.gradient, np.float32(2 * state.penalty), state.table[row])
-        while uses.latest[row] >= 0:
-            use = uses.latest[row]
-            add_scaled(uses.gradient, np.float32(1), batch.gradients[uses.items[use]])
-            uses.latest[row] = uses.earlier[use]
-        moments, scaled = state.moments[row], np.float32(rate * state.rates[row])
-        _adam(state.table[row], moments[0], moments[1], uses.gradient, scaled)
+        batch, end, moments = 0, uses.ends[row], state.moments[row]
+        uses.ends[row] = 0
+        while use < end:
+            while found.stops[batch] <= uses.by_row[use]:
+                batch += 1
+            clear(uses.gradient)
+            add_scaled(uses.gradient, np.float32(2 * state.penalty), state.table[row])
+            while use < end and uses.by_row[use] < found.stops[batch]:
+                for column in range(0, width, LANES):
+                    prefetch(found.gradients, np.int64(uses.by_row[use + _AHEAD]) * width + column)
+                add_scaled(uses.gradient, np.float32(1), found.gradients[uses.by_row[use]])
+                use += 1
+            rate = found.rates[batch] * state.rates[row]
+            _adam(state.table[row], moments[0], moments[1], uses.gradient, rate)
 
 
 @inline
-def _list_own_uses(
-    state: GramTrainingState, batch: PairWorkspace, uses: UpdateWorkspace, size: int
-) -> Number:
+def _list_own_uses(state: GramTrainingState, found: Round, uses: UpdateWorkspace) -> Number:
     """Fill in `uses.rows` and `uses.items` for this owner's rows, and return how many there are."""
     count = 0
-    for item in range(size):
-        gradient = batch.gradients[item]
-        if dot(gradient, gradient) == 0:  # It meets the margin, and is no other item's negative.
-            continue
-        text = batch.texts[item]
-        for row in state.ids[state.offsets[text] : state.offsets[text + 1]]:
-            uses.rows[count], uses.items[count] = row, item
-            # Rows are in order of frequency, so runs of them would not be equal shares of the work.
-            count += (row * _SCATTER & 0xFFFFFFFF) * uses.owners >> 32 == uses.owner
+    for batch in range(len(found.rates)):
+        for item in range(found.starts[batch], found.stops[batch]):
+            gradient, text = found.gradients[item], found.texts[item]
+            if dot(gradient, gradient) == 0:  # It meets the margin, and is no other's negative.
+                continue
+            for row in state.ids[state.offsets[text] : state.offsets[text + 1]]:
+                uses.rows[count], uses.items[count] = row, item
+                # Rows are in order of frequency, so runs of them would be unequal shares of work.
+                count += (row * _SCATTER & 0xFFFFFFFF) * uses.owners >> 32 == uses.owner
     return count
+
+
+@inline
+def _group_by_row(uses: UpdateWorkspace, count: Number) -> Number:
+    """Fill in the rest of the index by a counting sort, and return the number of distinct rows."""
+    distinct = start = 0
+    for row in uses.rows[:count]:
+        uses.distinct[distinct] = row
+        distinct += uses.ends[row] == 0
+        uses.ends[row] += 1
+    for row in uses.distinct[:distinct]:
+        uses.ends[row], start = start, start + uses.ends[row]
+    for use in range(count):
+        row = uses.rows[use]
+        uses.by_row[uses.ends[row]] = uses.items[use]
+        uses.ends[row] += 1
+    return distinct
 
 
 @inline

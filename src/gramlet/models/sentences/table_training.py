@@ -25,21 +25,24 @@ Unknown words share one, which is zero unless `min_count` leaves words to train 
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from threading import Barrier, BrokenBarrierError
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from gramlet.embedding.pretrained import Pretrained
+from gramlet.engine.allowance import usable_cores
 from gramlet.engine.arrays import Floats, Ids, aligned_zeros
 from gramlet.engine.progress import progress
 from gramlet.engine.random import random_state
 from gramlet.engine.texts import Texts
-from gramlet.engine.threads import Workers, in_threads, spans, thread_count
+from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import InputError
 from gramlet.models.sentences.descent import (
     GramTrainingState,
+    Round,
+    corrected,
     descend,
     find_gradients,
     new_update_workspace,
@@ -56,10 +59,11 @@ from gramlet.text.tokenizer import Tokenizer
 
 _WHITENING_TEXTS = 10_000
 # A batch does not see what the earlier ones of its round have taught, which does harm only if
-# rounds are few or long: rounds of 16 cost 0.2 points on the STS benchmark's dev file.
-# The sizes are powers of two, which the usual numbers of cores divide.
-_ROUND_SIZES = 1, 2, 4, 8
-_FEWEST_ROUNDS = 16  # in an epoch
+# rounds are few or long. On the STS benchmark's dev file, rounds of 16 cost 0.2 points, as did
+# rounds of 8 in an epoch of 157 batches.
+_ROUND_SIZES = {1: 0, 2: 32, 4: 128, 8: 512}
+"""With the fewest batches in an epoch for each. The usual numbers of cores divide these sizes."""
+_BATCHES_A_THREAD = 16
 
 
 class GramTrainer:
@@ -82,28 +86,38 @@ class GramTrainer:
         self.state = GramTrainingState(ids, offsets, table, moments, rates, tanh, config.penalty)
         self._objective = examples.objective(config)
         size = min(config.batch_size, len(examples.pairs))
-        # The most rows that a batch can use is that of the longest pairs.
-        if (room := np.sort(np.diff(offsets)[examples.pairs].sum(axis=1))[-size:].sum()) >= 2**31:
-            raise InputError("a batch could hold over two billion n-grams; lower --batch-size")
         batches = -(-len(examples.pairs) // size)
         self._done, self._steps = 0, config.epochs * batches
-        in_round = max(each for each in _ROUND_SIZES if each <= max(batches / _FEWEST_ROUNDS, 1))
-        threads = self._threads = min(thread_count(config.threads), 1 + batches // _FEWEST_ROUNDS)
+        in_round = max(each for each, fewest in _ROUND_SIZES.items() if batches >= fewest)
+        # The most rows that a round can use is that of the longest pairs.
+        lengths = np.diff(offsets)
+        room = np.sort(lengths[examples.pairs].sum(axis=1))[-size * in_round :].sum()
+        if room >= 2**31:
+            raise InputError("a round could hold over two billion n-grams; lower --batch-size")
+        # Threads wait for each other twice in a round, so more of them than cores only add delay.
+        useful = min(usable_cores(), 1 + batches // _BATCHES_A_THREAD)
+        threads = min(thread_count(config.threads), useful)
+        self._threads, self._ones = threads, np.ones(lengths.max(), np.float32)
         self._uses = [
             new_update_workspace(self.state, room, each, threads) for each in range(threads)
         ]
-        # Each batch of a round has its own results and random numbers, and its thread's scratch.
         scratch = [
             new_pair_workspace(size, config.dim, np.random.default_rng(0))
             for _ in range(min(threads, in_round))
         ]
-        self._round = [
+        items, width = scratch[0].gradients.shape
+        starts = items * np.arange(in_round, dtype=np.int32)
+        texts = np.zeros(in_round * items, np.int32)
+        gradients = aligned_zeros(in_round * items, width)
+        self._found = Round(texts, gradients, starts, starts.copy(), np.zeros(in_round, np.float32))
+        # Each batch of a round has its own results and random numbers, and its thread's scratch.
+        self._batches = [
             scratch[place % threads]._replace(
-                texts=scratch[0].texts.copy(),
-                gradients=aligned_zeros(*scratch[0].gradients.shape),
+                texts=texts[start : start + items],
+                gradients=gradients[start : start + items],
                 random=random_state(self._generator),
             )
-            for place in range(in_round)
+            for place, start in enumerate(starts)
         ]
 
     def shuffled(self) -> list[Ids]:
@@ -111,28 +125,42 @@ class GramTrainer:
 
     def learn(self, batches: list[Ids], advance: Callable[[float], object]) -> float:
         """Take a step for each batch, and return the mean loss."""
-        losses, threads = np.zeros(len(batches)), range(self._threads)
-        with Workers(self._threads) as workers:
-            each = workers.map if self._threads > 1 else map
-            for first, stop in spans(len(batches), len(self._round)):
-                in_round = batches[first:stop]
-                list(each(partial(self._find_gradients, in_round, losses[first:stop]), threads))
-                list(each(partial(self._descend, in_round), threads))
-                self._done += len(in_round)
-                advance(sum(map(len, in_round)))
+        losses, together = np.zeros(len(batches)), Barrier(self._threads)
+
+        def work(_: int, thread: int) -> None:
+            try:
+                for first, stop in spans(len(batches), len(self._batches)):
+                    in_round = batches[first:stop]
+                    self._find_gradients(in_round, losses[first:stop], thread)
+                    if thread == 0:
+                        self._schedule(in_round)
+                        advance(sum(map(len, in_round)))
+                    together.wait()
+                    descend(self.state, self._found, self._uses[thread])
+                    together.wait()
+            except BrokenBarrierError:
+                pass  # Another thread has failed, and `in_threads` raises its error.
+            except BaseException:
+                together.abort()
+                raise
+
+        in_threads(work, range(self._threads), self._threads)
         return float(losses.mean())
 
     def _find_gradients(self, batches: list[Ids], losses: NDArray[np.float64], thread: int) -> None:
-        ones = self._uses[thread].ones
         for place in range(thread, len(batches), self._threads):
-            batch, pairs = self._round[place], batches[place]
-            losses[place] = find_gradients(self.state, self._objective, batch, ones, pairs)
+            batch, pairs = self._batches[place], batches[place]
+            losses[place] = find_gradients(self.state, self._objective, batch, self._ones, pairs)
 
-    def _descend(self, batches: list[Ids], thread: int) -> None:
-        config, uses = self._config, self._uses[thread]
-        for done, (pairs, batch) in enumerate(zip(batches, self._round, strict=False), self._done):
-            rate = config.learning_rate * (1 if config.preset else 1 - done / self._steps)
-            descend(self.state, batch, uses, pairs.size, rate, done + 1)
+    def _schedule(self, batches: list[Ids]) -> None:
+        """Give each batch of the round its size and its rate. The last round may be short."""
+        config, found = self._config, self._found
+        found.stops[:] = found.starts
+        for place, pairs in enumerate(batches):
+            rate = config.learning_rate * (1 if config.preset else 1 - self._done / self._steps)
+            self._done += 1
+            found.stops[place] += pairs.size
+            found.rates[place] = corrected(rate, self._done)
 
     def embed(self, texts: Texts) -> Floats:
         return embed(self.parameters, spaced(self.parameters.tokenizer, texts), self._threads)
