@@ -7,7 +7,7 @@ SOURCES = pyproject.toml $(shell find src -name '*.py')
 # .venv holds the source tree, or the wheel that WHEEL names. TESTS is passed on to pytest.
 INSTALLED = .venv/$(if $(WHEEL),wheel,editable)
 
-.PHONY: demo test check wheel wheels other-systems peers fasttext gensim kenlm seaweedfs benchmarks
+.PHONY: demo test check docs examples wheel wheels other-systems peers fasttext gensim kenlm seaweedfs benchmarks
 
 demo: .venv-demo/installed
 	.venv-demo/bin/gramlet demo
@@ -21,6 +21,14 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site, in build/site. Any broken link or missing page is an error.
+docs: $(INSTALLED)
+	$(BIN)/python -m mkdocs build
+
+# Runs the manual's examples, and writes what they print into its pages.
+examples: $(INSTALLED)
+	$(BIN)/python -m tools.manual.examples
 
 # Into dist/: the wheel for this machine, or those for all platforms.
 wheel: build/pip

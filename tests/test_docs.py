@@ -1,56 +1,77 @@
+"""The manual's examples run and print what it shows, and its links and its reference are whole."""
+
+import os
 import re
 import shlex
+import shutil
 from itertools import takewhile
-from pathlib import Path
 
 import pytest
 
 import gramlet
 from benchmarks import publish
 from gramlet.cli import commands
+from tools.manual import examples, reference
+from tools.manual.examples import BLOCK, NOT_RUN, PAGES, ROOT
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEED_MORE = {"cluster.md", "serving.md", "tagging.md"}  # A cluster, a server, a treebank.
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        page
-        for page in PAGES
-        if "```python" in page.read_text("utf-8") and page.name not in NEED_MORE
-    ],
-    ids=lambda page: page.name,
+TEXTS = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in PAGES}
+WITH_EXAMPLES = [
+    name
+    for name, text in TEXTS.items()
+    if ROOT / name in examples.TEACHING_PAGES
+    and any(not code.startswith(NOT_RUN) for _, code in BLOCK.findall(text))
+]
+needs_a_shell = pytest.mark.skipif(
+    os.name != "posix" or not shutil.which("curl"), reason="it needs bash and curl"
 )
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    exec("\n".join(blocks), names := {})
-    assert "gramlet" in names
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files_and_headings(page):
-    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
-    for file, anchor in links:
-        assert (target := page.parent / file if file else page).exists(), file
-        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+@needs_a_shell
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_examples_print_what_the_page_shows(name):
+    shown, printed = TEXTS[name].splitlines(), examples.refreshed(TEXTS[name]).splitlines()
+    alike = [a if examples.agrees(a, b) else b for a, b in zip(shown, printed, strict=False)]
+    assert alike + printed[len(shown) :] == shown, "if the new output is right, run `make examples`"
 
 
-def commands_in(page):
-    text = page.read_text("utf-8").replace("\\\n", " ")
-    for block in re.findall(r"```(?:sh|console)\n(.*?)```", text, re.DOTALL):
-        for line in re.findall(r"(?:^|\$ |\| |&& )gramlet (.*)", block, re.MULTILINE):
-            words = shlex.split(line, comments=True)
-            yield list(takewhile(lambda word: word[0] not in "<>|&", words))
+@needs_a_shell
+def test_refreshing_replaces_only_the_output():
+    page = "Text\n\n```console\n$ echo new\n{}\n```\n\n```pycon\n>>> 1 + 1\n{}\n```\n"
+    assert examples.refreshed(page.format("old", "3")) == page.format("new", "2")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_in_examples_parse(page):
-    for words in commands_in(page):
-        if words[0] not in commands._STAND_INS:
-            assert callable(commands.parse(words))
+@needs_a_shell
+@pytest.mark.parametrize("code", ["gramlet info absent.gramlet", "curl http://127.0.0.1:8000/"])
+def test_an_example_that_fails_or_has_no_server_is_an_error(code):
+    with pytest.raises(RuntimeError, match=r"status 1|no server"):
+        examples.refreshed(f"```sh\n{code}\necho done\n```\n")
+
+
+def test_output_may_differ_only_in_its_last_digits():
+    assert examples.agrees("billing 0.9826 of 50", "billing  0.98271 of 50")
+    for other in "billing 0.9 of 50", "returns 0.9826 of 50", "billing 0.9826 of 51", "billing":
+        assert not examples.agrees("billing 0.9826 of 50", other)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_examples_that_are_not_run_still_parse(name):
+    for language, code in BLOCK.findall(TEXTS[name].replace("\\\n", " ")):
+        if language == "python":
+            compile(code, name, "exec")
+        for line in re.findall(r"^gramlet (.*)", code, re.MULTILINE):
+            words = takewhile(lambda word: word[0] not in "<>|&", shlex.split(line, comments=True))
+            assert callable(commands.parse(list(words)))
+
+
+def test_every_block_is_in_a_language_that_is_run():
+    languages = set(re.findall(r"^```(\w+)", "\n".join(TEXTS.values()), re.MULTILINE))
+    assert languages <= {"sh", "console", "python", "pycon", "text"}
+
+
+def links(path):
+    """Yield the file and the anchor of each link to the repository."""
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+        yield (path.parent / file).resolve() if file else path, anchor
 
 
 def anchors(page):
@@ -58,15 +79,41 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-def test_the_reference_names_every_command_and_public_name():
-    reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    names = [*commands._COMMANDS, *commands._TRAINERS, *commands._STAND_INS, *gramlet.__all__]
-    assert [name for name in names if not re.search(rf"[` ]{name}[` .]", reference)] == []
+@pytest.mark.parametrize("name", [*TEXTS, "CHANGELOG.md"])
+def test_links_lead_to_files_headings_and_docstrings(name):
+    for target, anchor in links(ROOT / name):
+        assert target.exists()
+        if target.suffix == ".py":
+            assert reference.docstring_in(target, anchor)
+        elif anchor:
+            assert anchor in anchors(target)
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_every_page_is_two_clicks_from_the_readme():
+    first = {target for target, _ in links(PAGES[0]) if target in PAGES}
+    second = {target for page in first for target, _ in links(page)}
+    assert set(PAGES[1:]) - first - second == set()
+
+
+def test_the_reference_has_every_command_with_its_flags():
+    page = reference.commands_page()
+    names = [
+        *commands._COMMANDS,
+        *commands._STAND_INS,
+        *(f"train {it}" for it in commands._TRAINERS),
+    ]
+    assert [name for name in names if f"### {name}\n" not in page] == ["train"]
+    assert "| `--label-prefix TEXT` | What marks a word as a label" in page
+    assert r"Default: \_\_label\_\_." in page
+
+
+def test_the_reference_has_every_public_name_with_its_settings():
+    pytest.importorskip("ray")
+    page = reference.python_page()
+    assert [name for name in gramlet.__all__ if f"## {name}\n" not in page] == []
+    training = page.partition("### Classifier.train\n")[2].partition("###")[0]
+    assert "**settings)" in training
+    assert "| `word_ngrams` |" in training
 
 
 def test_the_pages_and_the_chart_show_the_recorded_results():

@@ -26,6 +26,13 @@ def menu(
 
 
 def command_page(program: str, command: Command) -> str:
+    return _page(*describe(program, command))
+
+
+def describe(
+    program: str, command: Command
+) -> tuple[str, list[str], list[str], dict[str, dict[str, str]]]:
+    """Return a command's usage, paragraphs and examples, and its arguments under their headings."""
     paragraphs, described, examples = _docstring(command)
     arguments = list(arguments_of(command))
     sections: dict[str, dict[str, str]] = defaultdict(dict)
@@ -37,7 +44,7 @@ def command_page(program: str, command: Command) -> str:
     usage = [_place(each) for each in arguments if each.positional]
     usage += [_flag_use(each) for each in arguments if each.required and not each.positional]
     usage += ["[OPTIONS]"] if any(not each.positional for each in arguments) else []
-    return _page(" ".join([program, *usage]), paragraphs, examples, sections)
+    return " ".join([program, *usage]), paragraphs, examples, sections
 
 
 def _place(argument: Argument) -> str:

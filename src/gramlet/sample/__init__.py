@@ -8,7 +8,9 @@ gramlet is used and say nothing about its accuracy on real messages.
 from pathlib import Path
 
 TRAIN = Path(__file__).with_name("train.txt")
+"""The messages to train on."""
 TEST = Path(__file__).with_name("test.txt")
+"""The messages to test on."""
 STATIC = Path(__file__).with_name("static.gramlet")
 """A static embedding of the English messages' words. It is far too small for any real use."""
 

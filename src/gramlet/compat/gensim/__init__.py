@@ -1,8 +1,8 @@
 """gensim 4's word, item and document vectors and its phrases, over gramlet's models.
 
-The modules that gensim also has keep its names, and docs/gensim.md lists what differs. Start with
-`models/keyedvectors.py`. `saving.py` holds `save` and `load`, and `lacking.py` the error for the
-rest of gensim.
+The modules that gensim also has keep its names, and docs/reference/gensim.md lists what differs.
+Start with `models/keyedvectors.py`. `saving.py` holds `save` and `load`, and `lacking.py` the error
+for the rest of gensim.
 
 Example:
     >>> from gramlet.compat import gensim
