@@ -21,8 +21,10 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable
+from contextlib import chdir
 from itertools import takewhile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 from unittest import mock
@@ -100,7 +102,9 @@ def main(arguments: list[str]) -> int:
     options += ["-c", os.devnull, "--rootdir", str(folder), "--disable-warnings"]
     # The fastText tests import word2vec's, which would be counted twice.
     options += ["--deselect", "test_fasttext.py::TestWord2VecModel"]
-    return pytest.main([*files, *options, *arguments[len(names) :]])
+    # Some of the tests save models into the current folder.
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        return pytest.main([*files, *options, *arguments[len(names) :]])
 
 
 if __name__ == "__main__":
