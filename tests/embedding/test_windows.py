@@ -19,6 +19,17 @@ from gramlet.text.vocabulary import Vocabulary
 WORDS, RATE = 200, 1e-3
 TEXT = np.array([3, 150, 7, 3, 199, 20], np.int32)
 TREE = huffman_tree(np.arange(WORDS, 0, -1))
+KEEP_ALL = np.column_stack([np.arange(WORDS), np.full(WORDS, 2**32 - 1)]).astype(np.uint32)
+STREAM = TokenStream(TEXT, np.array([0, len(TEXT)]), np.zeros(0, np.int32), KEEP_ALL)
+
+
+def random_state(width, pooling, spare=0):
+    """Return a model with a tree, a window of 3 and `spare` more rows of outputs."""
+    words = Vocabulary(pack(f"w{n}" for n in range(WORDS)), np.arange(WORDS, 0, -1))
+    table, nodes = np.random.default_rng(0).normal(0, 0.3, (2, WORDS, width))
+    matrices = padded_copy(table), padded_copy(nodes, WORDS + spare), aligned_zeros(0, width)
+    features = Features(Tokenizer(), words, None, 1, 0, "mean")
+    return new_state(features, matrices, target_sampler(TREE, 0, None), 3, pooling)
 
 
 def plain_steps(table, outputs, document, pooling, word_rows):
@@ -68,8 +79,7 @@ def test_a_passage_takes_word2vecs_steps(pooling, documents, subwords):
     before = [random.normal(0, 0.3, shape).astype(np.float32) for shape in shapes]
     after = [padded_copy(each) if len(each) else aligned_zeros(0, 16) for each in before]
     state = new_state(features, after, target_sampler(TREE, 0, None), 1, pooling)
-    lookup = np.column_stack([np.arange(WORDS), np.full(WORDS, 2**32 - 1)]).astype(np.uint32)
-    stream = TokenStream(TEXT, np.array([0, len(TEXT)]), np.zeros(documents, np.int32), lookup)
+    stream = STREAM._replace(owners=np.zeros(documents, np.int32))
 
     loss, _ = train_passages(
         state, new_workspace(state, random), stream, np.zeros(1, np.int64), RATE, RATE
@@ -90,11 +100,35 @@ def test_both_losses_take_the_trees_steps_on_rows_of_their_own():
     after = padded_copy(table), padded_copy(np.vstack([0 * nodes, nodes])), aligned_zeros(0, 16)
     sampler = word_sampler(counts, WindowConfig(epochs=1, learning_rate=RATE, subsample=0), TREE)
     state = new_state(Features(Tokenizer(), words, None, 1, 0, "mean"), after, sampler, 1, MEAN)
-    lookup = np.column_stack([np.arange(WORDS), np.full(WORDS, 2**32 - 1)]).astype(np.uint32)
-    stream = TokenStream(TEXT, np.array([0, len(TEXT)]), np.zeros(0, np.int32), lookup)
 
-    train_passages(state, new_workspace(state, random), stream, np.zeros(1, np.int64), RATE, RATE)
+    train_passages(state, new_workspace(state, random), STREAM, np.zeros(1, np.int64), RATE, RATE)
 
     _, steps = plain_steps(table, nodes, after[2], MEAN, np.arange(WORDS)[:, None])
     np.testing.assert_allclose((after[1][WORDS:] - nodes) / RATE, steps[1], atol=0.02, rtol=0.02)
     assert after[1][TEXT].any(axis=1).all()
+
+
+@pytest.mark.parametrize("pooling", [SEPARATE, MEAN])
+@pytest.mark.parametrize("width", [16, 32, 112])
+def test_wide_tiles_change_no_bit(pooling, width):
+    def trained(wide):
+        state = random_state(width, pooling)
+        workspace = new_workspace(state, np.random.default_rng(0))
+        workspace = workspace._replace(decisions=workspace.decisions._replace(wide=wide))
+        train_passages(state, workspace, STREAM, np.zeros(1, np.int64), 0.1, 0.1)
+        return np.vstack([state.table, state.outputs])
+
+    np.testing.assert_array_equal(trained(wide=True), trained(wide=False))
+
+
+@pytest.mark.parametrize("copied", [12, WORDS])
+def test_a_lone_threads_private_rows_give_what_shared_ones_do(copied):
+    shared, private = random_state(32, SEPARATE), random_state(32, SEPARATE, spare=2 * copied)
+    for state in shared, private:
+        workspace = new_workspace(state, np.random.default_rng(0), thread=1, threads=2)
+        train_passages(state, workspace, STREAM, np.zeros(1, np.int64), 0.1, 0.1)
+
+    assert private.outputs[WORDS + copied :].any()
+    assert not private.outputs[WORDS : WORDS + copied].any()
+    np.testing.assert_allclose(private.outputs[:WORDS], shared.outputs, atol=1e-6)
+    np.testing.assert_array_equal(private.table, shared.table)

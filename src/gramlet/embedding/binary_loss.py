@@ -11,7 +11,6 @@ import numpy as np
 
 from gramlet.embedding.huffman import parents_of
 from gramlet.embedding.sampling import alias_table, draw
-from gramlet.embedding.tables import prefetch_row
 from gramlet.engine.arrays import Floats, Hashes2d, Ids, Ints, Number, Words64, aligned_zeros
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import (
@@ -25,7 +24,7 @@ from gramlet.engine.simd import (
     log,
     maximum,
     multiply,
-    multiply_add,
+    prefetch,
     prefetch_to_write,
     splat,
     store,
@@ -33,11 +32,19 @@ from gramlet.engine.simd import (
     total,
     totals,
 )
+from gramlet.engine.tiles import (
+    WIDE,
+    Tile,
+    has_wide_tiles,
+    load_tile,
+    scaled_sum,
+    store_tile,
+    zero_tile,
+)
 
-_GROUP = 6
+GROUP = 6
 _HALF = LANES // 2
 _REDRAWS = 16
-_PREFETCHED = 20 * LANES  # The processor follows a longer row by itself.
 
 
 class TargetSampler(NamedTuple):
@@ -61,7 +68,8 @@ class Decisions(NamedTuple):
     rows: Ints
     signs: Floats  # 1 for yes, -1 for no and 0 for padding
     offsets: Floats  # added to the scores: any bias and margin
-    errors: Floats  # scratch memory: eight places for each input
+    errors: Floats  # scratch memory: eight places for each input, or for each group
+    wide: bool  # whether to work on wide tiles, which changes only the speed
 
 
 def target_sampler(
@@ -81,9 +89,10 @@ def target_sampler(
 
 def new_decisions(target_sampler: TargetSampler, lists: int, inputs: int) -> Decisions:
     """Return room for `lists` lists, evenly spaced, to train `inputs` vectors at a time."""
-    size = lists * LANES * (target_sampler.longest // _GROUP + 1)
-    errors = aligned_zeros(_HALF * inputs + LANES)
-    return Decisions(np.zeros(size, np.int64), aligned_zeros(size), aligned_zeros(size), errors)
+    groups = target_sampler.longest // GROUP + 1
+    size, errors = lists * LANES * groups, aligned_zeros(_HALF * max(inputs, groups) + LANES)
+    rows, signs, offsets = np.zeros(size, np.int64), aligned_zeros(size), aligned_zeros(size)
+    return Decisions(rows, signs, offsets, errors, has_wide_tiles())
 
 
 @inline
@@ -129,7 +138,7 @@ def redraw_negatives(
 ) -> None:
     """Put new negatives in the list at `at`. Its offsets stay, so the sampler has no biases."""
     for number in range(1, target_sampler.negatives + 1):
-        place = at + number // _GROUP * LANES + number % _GROUP
+        place = at + number // GROUP * LANES + number % GROUP
         negative = draw(target_sampler.noise, random)
         if negative != target and out.signs[place] < 0:
             out.rows[place] = negative
@@ -151,21 +160,22 @@ def _add(
     out.rows[place] = row
     out.signs[place] = out.signs[twin] = sign
     out.offsets[place] = out.offsets[twin] = offset
-    return at + (1 if at & (LANES - 1) < _GROUP - 1 else LANES - _GROUP + 1)
+    return at + (1 if at & (LANES - 1) < GROUP - 1 else LANES - GROUP + 1)
 
 
 @inline
-def prefetch_outputs(
-    outputs: Floats, decisions: Decisions, start: Number, stop: Number, writing: Number
-) -> None:
-    width = outputs.shape[1]
-    for group in range(start, stop, LANES):
-        for place in range(np.uint64(group), np.uint64(group + _GROUP)):
-            if writing:
-                for column in range(0, min(width, _PREFETCHED), LANES):
-                    prefetch_to_write(outputs, decisions.rows[place] * width + column)
-            else:
-                prefetch_row(outputs, decisions.rows[place], min(width, _PREFETCHED))
+def prefetch_outputs(outputs: Floats, rows: Ints, column: Number, writing: Number) -> None:
+    """Start to fetch one vector of each of the first six `rows`, if there are any.
+
+    Called between the sums of another group, the waits for memory are hidden. All at once, the
+    requests for whole rows would queue up, and stall the core.
+    """
+    for place in range(GROUP if len(rows) else 0):
+        at = rows[place] * outputs.shape[1] + column
+        if writing:
+            prefetch_to_write(outputs, at)
+        else:
+            prefetch(outputs, at)
 
 
 @inline
@@ -179,30 +189,24 @@ def decide(
     inputs: Ints,
     input_rate: Number,
     output_rate: Number,
+    coming: Number = 0,
+    coming_stop: Number = 0,
 ) -> Number:
     """Train the rows `inputs` of `source` on the listed decisions, and return the summed loss.
 
     Their gradients go to the same rows of `sink`, which may be `source`. All are as wide as
-    `outputs`, and `input_rate` is above zero.
+    `outputs`, and `input_rate` is above zero. The rows listed from `coming` are prefetched.
     """
     width, errors, losses = outputs.shape[1], decisions.errors, splat(0)
     ratio = output_rate / input_rate
+    paired, tiled = (len(inputs) & -2, width & -WIDE) if decisions.wide else (0, 0)
     for group in range(start, stop, LANES):
-        rows = decisions.rows[group:]
-        a, b, c = rows[0] * width, rows[1] * width, rows[2] * width
-        d, e, f = rows[3] * width, rows[4] * width, rows[5] * width
-
-        for place in range(len(inputs)):
-            sa = sb = sc = sd = se = sf = splat(0)
-            for column in range(0, width, LANES):
-                x = load(source, inputs[place] * width + column)
-                sa = multiply_add(x, load(outputs, a + column), sa)
-                sb = multiply_add(x, load(outputs, b + column), sb)
-                sc = multiply_add(x, load(outputs, c + column), sc)
-                sd = multiply_add(x, load(outputs, d + column), sd)
-                se = multiply_add(x, load(outputs, e + column), se)
-                sf = multiply_add(x, load(outputs, f + column), sf)
-            store(errors, _HALF * place, totals(sa, sb, sc, sd, se, sf))
+        r = decisions.rows[group:]
+        rows = r[0] * width, r[1] * width, r[2] * width, r[3] * width, r[4] * width, r[5] * width
+        for place in range(0, paired, 2):
+            _score(outputs, rows, source, inputs, place, errors, True)
+        for place in range(paired, len(inputs)):
+            _score(outputs, rows, source, inputs, place, errors, False)
 
         for at in range(0, _HALF * len(inputs), LANES):
             signs = load_first(decisions.signs, group, _HALF * len(inputs) - at)
@@ -211,28 +215,76 @@ def decide(
             store(errors, at, steps)
             losses = add(losses, lost)
 
-        # The outputs' steps and the inputs' are two loops, since each fills AVX2's registers.
-        for column in range(0, width, LANES):
-            sa = sb = sc = sd = se = sf = splat(0)
-            for place in range(len(inputs) if output_rate else 0):
-                x = load(source, inputs[place] * width + column)
-                ea, eb, ec, ed, ee, ef = six_splats(errors, _HALF * place)
-                sa, sb = multiply_add(ea, x, sa), multiply_add(eb, x, sb)
-                sc, sd = multiply_add(ec, x, sc), multiply_add(ed, x, sd)
-                se, sf = multiply_add(ee, x, se), multiply_add(ef, x, sf)
-            oa = _step(outputs, a + column, ratio, sa)
-            ob = _step(outputs, b + column, ratio, sb)
-            oc = _step(outputs, c + column, ratio, sc)
-            od = _step(outputs, d + column, ratio, sd)
-            oe = _step(outputs, e + column, ratio, se)
-            of = _step(outputs, f + column, ratio, sf)
-            for place in range(len(inputs)):
-                at = inputs[place] * width + column
-                ea, eb, ec, ed, ee, ef = six_splats(errors, _HALF * place)
-                moved = multiply_add(eb, ob, multiply_add(ea, oa, load(sink, at)))
-                moved = multiply_add(ed, od, multiply_add(ec, oc, moved))
-                store(sink, at, multiply_add(ef, of, multiply_add(ee, oe, moved)))
+        fetched = decisions.rows[coming + group - start : coming_stop]
+        for column in range(0, tiled, WIDE):
+            prefetch_outputs(outputs, fetched, column, output_rate)
+            prefetch_outputs(outputs, fetched, column + LANES, output_rate)
+            _update(outputs, rows, source, sink, inputs, errors, ratio, column, True)
+        for column in range(tiled, width, LANES):
+            prefetch_outputs(outputs, fetched, column, output_rate)
+            _update(outputs, rows, source, sink, inputs, errors, ratio, column, False)
     return total(losses)
+
+
+@inline
+def _score(
+    outputs: Floats,
+    rows: tuple[int, ...],
+    source: Floats,
+    inputs: Ints,
+    place: Number,
+    scores: Floats,
+    wide: bool,
+) -> None:
+    """Score the input at `place`, and if `wide` the next too. `rows` are places in `outputs`."""
+    (a, b, c, d, e, f), width = rows, outputs.shape[1]
+    first, second = inputs[np.uint64(place)] * width, inputs[np.uint64(place + wide)] * width
+    sa = sb = sc = sd = se = sf = zero_tile()
+    for column in range(0, width, LANES):
+        x = load(source, first + column), load(source, second + column)
+        sa = scaled_sum(load(outputs, a + column), x, sa)
+        sb = scaled_sum(load(outputs, b + column), x, sb)
+        sc = scaled_sum(load(outputs, c + column), x, sc)
+        sd = scaled_sum(load(outputs, d + column), x, sd)
+        se = scaled_sum(load(outputs, e + column), x, se)
+        sf = scaled_sum(load(outputs, f + column), x, sf)
+    store(scores, _HALF * place, totals(sa[0], sb[0], sc[0], sd[0], se[0], sf[0]))
+    if wide:
+        store(scores, _HALF * (place + 1), totals(sa[1], sb[1], sc[1], sd[1], se[1], sf[1]))
+
+
+@inline
+def _update(
+    outputs: Floats,
+    rows: tuple[int, ...],
+    source: Floats,
+    sink: Floats,
+    inputs: Ints,
+    errors: Floats,
+    ratio: Number,
+    column: Number,
+    wide: bool,
+) -> None:
+    """Move one tile of the outputs and of the inputs, in two loops that each fill the registers."""
+    (a, b, c, d, e, f), width = rows, outputs.shape[1]
+    sa = sb = sc = sd = se = sf = zero_tile()
+    for place in range(len(inputs) if ratio else 0):
+        x = load_tile(source, inputs[place] * width + column, wide)
+        ea, eb, ec, ed, ee, ef = _six_splats(errors, _HALF * place)
+        sa, sb, sc = scaled_sum(ea, x, sa), scaled_sum(eb, x, sb), scaled_sum(ec, x, sc)
+        sd, se, sf = scaled_sum(ed, x, sd), scaled_sum(ee, x, se), scaled_sum(ef, x, sf)
+    oa = _step(outputs, a + column, ratio, sa, wide)
+    ob = _step(outputs, b + column, ratio, sb, wide)
+    oc = _step(outputs, c + column, ratio, sc, wide)
+    od = _step(outputs, d + column, ratio, sd, wide)
+    oe = _step(outputs, e + column, ratio, se, wide)
+    of = _step(outputs, f + column, ratio, sf, wide)
+    for place in range(len(inputs)):
+        at = inputs[place] * width + column
+        ea, eb, ec, ed, ee, ef = _six_splats(errors, _HALF * place)
+        moved = scaled_sum(eb, ob, scaled_sum(ea, oa, load_tile(sink, at, wide)))
+        moved = scaled_sum(ed, od, scaled_sum(ec, oc, moved))
+        store_tile(sink, at, scaled_sum(ef, of, scaled_sum(ee, oe, moved)), wide)
 
 
 @inline
@@ -250,7 +302,7 @@ def errors_and_losses(scores: Vector, signs: Vector, rate: Number) -> tuple[Vect
 
 
 @inline
-def six_splats(values: Floats, at: Number) -> tuple[Vector, ...]:
+def _six_splats(values: Floats, at: Number) -> tuple[Vector, ...]:
     """Return a vector of each of the six values from `at`."""
     first = np.uint64(at)
     return (
@@ -264,9 +316,9 @@ def six_splats(values: Floats, at: Number) -> tuple[Vector, ...]:
 
 
 @inline
-def _step(outputs: Floats, at: Number, rate: Number, change: Vector) -> Vector:
-    """Add `rate * change` to the vector at `at`, and return what it was."""
-    before = load(outputs, at)
+def _step(outputs: Floats, at: Number, rate: Number, change: Tile, wide: bool) -> Tile:
+    """Add `rate * change` to the tile at `at`, and return what it was."""
+    before = load_tile(outputs, at, wide)
     if rate:  # The outputs may be read-only otherwise.
-        store(outputs, at, multiply_add(splat(rate), change, before))
+        store_tile(outputs, at, scaled_sum(splat(rate), change, before), wide)
     return before

@@ -115,7 +115,7 @@ def leave_word(state: WindowState, inputs: Inputs, at: Number) -> None:
     (first, stop, row), share = inputs.entries[np.uint64(at)], inputs.shares[np.uint64(at)]
     vector, copy = inputs.ring[_slot(inputs, at)], inputs.entered[_slot(inputs, at)]
     if stop - first == 1:
-        add_change(state.table[np.uint64(row)], share, vector, copy)
+        _add_change(state.table[np.uint64(row)], share, vector, copy)
     else:
         add_scaled(vector, np.float32(-1), copy)
         for row in state.words.rows[first:stop]:
@@ -138,9 +138,9 @@ def leave_documents(state: WindowState, inputs: Inputs, owners: Ids, training: N
     whole = np.float32(1)
     for place, owner in enumerate(owners):
         slot = inputs.word_slots + place
-        add_change(state.documents[owner], whole, inputs.ring[slot], inputs.entered[slot])
+        _add_change(state.documents[owner], whole, inputs.ring[slot], inputs.entered[slot])
     if state.null_word >= 0 and training:
-        add_change(state.table[state.null_word], whole, inputs.ring[-1], inputs.entered[-1])
+        _add_change(state.table[state.null_word], whole, inputs.ring[-1], inputs.entered[-1])
 
 
 @inline
@@ -153,18 +153,24 @@ def list_words(
     reach = state.reach or window
     radius = window if fixed else min(1 + random_below(random, reach), window)
     low, high = max(at - radius, 0), min(at + radius, count - 1)
-    first, last = (at - window, at + window) if joined else (low, high)
+    if not joined:
+        # The compiler cannot count this loop's turns, and so does not unroll it, which costs more.
+        slot, own, stop = _slot(inputs, low), _slot(inputs, at), _slot(inputs, high + 1)
+        while slot != stop:
+            inputs.listed[np.uint64(end)] = slot
+            end += slot != own
+            slot = _slot(inputs, np.int64(slot) + 1)
+        return end
     gap = len(inputs.ring) - 1 if state.null_word >= 0 and fixed else -1
-    for other in range(first, last + 1):
-        inputs.listed[np.uint64(end)] = (
-            np.int64(_slot(inputs, other)) if low <= other <= high else gap
-        )
+    for other in range(at - window, at + window + 1):
+        slot = np.int64(_slot(inputs, other))
+        inputs.listed[np.uint64(end)] = slot if low <= other <= high else gap
         end += other != at
     return end
 
 
 @inline
-def add_change(row: Floats, share: Number, now: Floats, before: Floats) -> None:
+def _add_change(row: Floats, share: Number, now: Floats, before: Floats) -> None:
     """Add `share * (now - before)` to `row`."""
     for column in range(0, len(row), LANES):
         change = subtract(load(now, column), load(before, column))

@@ -11,6 +11,8 @@ from gramlet.cluster_steps import Advance, ClusterSteps, Rate
 from gramlet.embedding.binary_loss import TargetSampler, target_sampler
 from gramlet.embedding.features import Entries, Features, spell_out
 from gramlet.embedding.huffman import NO_TREE, huffman_tree
+from gramlet.embedding.paths import stretches_of
+from gramlet.embedding.private_rows import private_count, tokens_between_merges
 from gramlet.embedding.window_loop import new_workspace, train_passages
 from gramlet.embedding.window_settings import USUAL_RATE, WindowConfig
 from gramlet.embedding.windows import (
@@ -21,6 +23,7 @@ from gramlet.embedding.windows import (
     PASSAGE_TOKENS,
     TokenStream,
     WindowState,
+    shared_outputs,
 )
 from gramlet.engine.arrays import (
     Floats,
@@ -43,7 +46,6 @@ from gramlet.text.vocabulary import Vocabulary
 OnEpoch = Callable[[dict[str, float]], object] | None
 
 _ROUND_TOKENS = 1 << 28
-_PRIVATE_ROWS = 128
 _PIECE_WORK = 1 << 24  # tokens times columns times rows
 
 
@@ -150,7 +152,7 @@ def stream_of(ids: Ids, offsets: Ints, lookup: Hashes, owners: Owners) -> TokenS
 def new_outputs(words: int, width: int, hierarchical: bool, threads: int | None) -> Floats:
     """Return zeros for the output layer: a row for each word, then any `PrivateRows`."""
     threads = thread_count(threads)
-    private = min(words // 16, _PRIVATE_ROWS) if hierarchical and threads > 1 else 0
+    private = private_count(words, width, hierarchical) if threads > 1 else 0
     return aligned_zeros(words + threads * private, width)
 
 
@@ -167,7 +169,10 @@ def new_state(
     weights[: offsets[-1]] = np.repeat(1 / np.maximum(masses, 1), np.diff(offsets))
     words, shares = Entries(rows, weights, offsets), np.ones(len(masses), np.float32)
     ones = np.ones(max(int(masses.max()), table.shape[1]), np.float32)
-    state = WindowState(table, words, outputs, documents, sampler, window, pooling, ones, shares)
+    paths = stretches_of(sampler.parents)
+    state = WindowState(
+        table, words, outputs, documents, sampler, paths, window, pooling, ones, shares
+    )
     null_word = int(features.words.ids([NULL_WORD])[0]) if pooling == CONCATENATED else -1
     return state._replace(null_word=null_word)
 
@@ -198,7 +203,7 @@ def piece_tokens(state: WindowState) -> int:
     """Return how many tokens make a few milliseconds of work."""
     decisions = state.sampler.negatives + 12 * (len(state.sampler.parents) > 1)
     outputs = max(decisions, 1) * (1 + state.window // 4)
-    rows = outputs + len(state.words.rows) // len(state.outputs)
+    rows = outputs + len(state.words.rows) // shared_outputs(state)
     return int(1 + _PIECE_WORK // (rows * state.outputs.shape[1]))
 
 
@@ -292,5 +297,6 @@ def train_round(
         results.append(train_passages(state, workspaces[thread], stream, piece, first, last))
         advance(int(tokens[span[1]] - tokens[span[0]]))
 
-    in_threads(work, ragged_spans(tokens, piece_tokens(state)), threads)
+    size = min(piece_tokens(state), tokens_between_merges(workspaces[0].private))
+    in_threads(work, ragged_spans(tokens, size), threads)
     return sum(loss for loss, _ in results), sum(count for _, count in results)

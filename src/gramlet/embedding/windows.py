@@ -14,7 +14,7 @@ import numpy as np
 
 from gramlet.embedding.binary_loss import TargetSampler
 from gramlet.embedding.features import Entries
-from gramlet.engine.arrays import Floats, Floats2d, Hashes2d, Ids, Ints
+from gramlet.engine.arrays import Floats, Floats2d, Hashes2d, Ids, Ids2d, Ints
 
 SEPARATE, MEAN, SUM, CONCATENATED = range(4)
 
@@ -48,6 +48,7 @@ class WindowState(NamedTuple):
     outputs: Floats2d
     documents: Floats2d
     sampler: TargetSampler  # With both negatives and a tree, a token takes both losses.
+    stretches: Ids2d  # of the sampler's tree
     window: int  # 0 if the document is the only input
     pooling: int
     ones: Floats  # weights for `push`: as many as a row has columns, or a word has rows
