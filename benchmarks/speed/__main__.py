@@ -22,6 +22,7 @@ from benchmarks.speed import (
     paraphrase,
     prediction,
     regressor,
+    repeatable,
     selecting,
     serving,
     shapes,
@@ -40,6 +41,7 @@ main(
     __doc__,
     {
         "accuracy": accuracy.untuned,
+        "repeatable": repeatable.on_any_threads,
         "supervised": supervised.training,
         "compress": supervised.compressing,
         "predict": prediction.from_python,

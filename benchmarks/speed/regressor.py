@@ -21,7 +21,7 @@ _NOISE = 1.05  # Two timings that differ by less than this factor count as equal
 
 def against_others(rounds: int) -> None:
     for name in "sst5", "imdb":
-        train, test = _graded(name)
+        train, test = graded(name)
         models = {kind: SCRATCH / f"{kind}.gramlet" for kind in ("regressor", "classifier")}
         commands = (
             (gramlet("train", kind, train, "-o", path, "--threads", THREADS), path)
@@ -57,7 +57,7 @@ def _compare(job: str, unit: str, ours: float, theirs: float) -> None:
 
 
 @cache
-def _graded(name: str) -> Split:
+def graded(name: str) -> Split:
     """Return sst5 with grades of 0 to 4, or IMDB's reviews that say "7/10", with that cut out."""
     split = Split(SCRATCH / f"{name}-grades.train", SCRATCH / f"{name}-grades.test")
     for source, path in zip(classification(name), split, strict=True):

@@ -65,6 +65,7 @@ def classifier_learner(state: TrainingState, weight_decay: float, threads: int) 
     def train(data: Any, rate: Rate, generator: np.random.Generator) -> float:
         part = with_examples(state, *data)
         workspaces = [new_descent_workspace(part, weight_decay, generator) for _ in range(threads)]
-        return visit(part, np.arange(len(part.weights)), rate, workspaces, lambda _: None)
+        order = np.arange(len(part.weights))
+        return visit(part, order, rate, workspaces, generator, lambda _: None)
 
     return [state.table, layer.weights], train

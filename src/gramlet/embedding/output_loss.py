@@ -14,6 +14,7 @@ from gramlet.embedding.binary_loss import (
     target_sampler,
 )
 from gramlet.embedding.output_layer import (
+    HIERARCHICAL,
     ONE_VS_ALL,
     SAMPLED,
     SOFTMAX,
@@ -48,10 +49,12 @@ _MOST_ERROR = 8  # for each target: a cap on the sum of the errors in one step
 
 
 class LossWorkspace(NamedTuple):
-    """One thread's workspace for `learn`."""
+    """One thread's workspace, in which `find_errors` leaves what it finds."""
 
     scores: Floats
     gradient: Floats  # the direction in which the pooled vector should move
+    rows: Ids  # the rows of the layer that should move
+    amounts: Floats  # and how far along the pooled vector
     random: Words64
     decisions: Decisions
     only_input: Ints  # [0]: `decide` takes a list of input vectors, and here there is one
@@ -67,12 +70,18 @@ def layer_sampler(
 
 
 def new_loss_workspace(
-    layer: OutputLayer, target_sampler: TargetSampler, generator: "np.random.Generator"
+    layer: OutputLayer,
+    target_sampler: TargetSampler,
+    generator: "np.random.Generator",
+    most_targets: int = 1,
 ) -> LossWorkspace:
     gradient, only_input = aligned_zeros(layer.weights.shape[1]), np.zeros(1, np.int64)
     scores = aligned_zeros(padded(len(layer.weights)))
     decisions = new_decisions(target_sampler, lists=1, inputs=1)
-    return LossWorkspace(scores, gradient, random_state(generator), decisions, only_input)
+    decides = layer.loss in (HIERARCHICAL, SAMPLED)
+    room = padded(1 + most_targets * target_sampler.longest) if decides else len(scores)
+    moves = np.zeros(room, np.int32), aligned_zeros(room)
+    return LossWorkspace(scores, gradient, *moves, random_state(generator), decisions, only_input)
 
 
 @inline
@@ -85,54 +94,63 @@ def learn(
     errors: LossWorkspace,
 ) -> Number:
     """Move the layer towards `targets` at `rate`, set `errors.gradient`, and return the loss."""
-    clear(errors.gradient)
-    if layer.loss == SOFTMAX or layer.loss == ONE_VS_ALL:
-        return _learn_all_rows(layer, target_sampler.margin, pooled, targets, rate, errors)
-    loss, zero, decisions = np.float32(0), np.int64(0), errors.decisions
-    for target in targets:
-        end = list_decisions(
-            target_sampler, np.int64(target), targets, errors.random, decisions, zero
-        )
-        inputs = pooled, errors.gradient, errors.only_input
-        loss += decide(layer.weights, decisions, zero, end, *inputs, np.float32(1), rate)
+    loss, count = find_errors(layer, target_sampler, pooled, targets, errors)
+    for place in range(np.uint64(count)):
+        add_scaled(layer.weights[errors.rows[place]], rate * errors.amounts[place], pooled)
     return loss
 
 
 @inline
-def learn_value(
-    layer: OutputLayer, pooled: Floats, value: Number, rate: Number, errors: LossWorkspace
-) -> Number:
-    """Do what `learn` does for the squared loss, whose one row's score should be `value`."""
-    clear(errors.gradient)
-    row = np.int64(0)
-    error = value - score_of(layer, row, pooled)
-    _apply(layer, row, error, pooled, rate, errors)
-    return error * error
-
-
-@inline
-def _apply(
+def find_errors(
     layer: OutputLayer,
-    row: Number,
-    error: Number,
-    pooled: Floats,
-    rate: Number,
-    errors: LossWorkspace,
-) -> None:
-    add_scaled(errors.gradient, error, layer.weights[row])
-    if rate:
-        add_scaled(layer.weights[row], rate * error, pooled)
-
-
-@inline
-def _learn_all_rows(
-    layer: OutputLayer,
-    margin: Number,
+    target_sampler: TargetSampler,
     pooled: Floats,
     targets: Ids,
-    rate: Number,
     errors: LossWorkspace,
+) -> tuple[Number, Number]:
+    """Fill `errors`, and return the loss and how many rows it lists. The layer is only read."""
+    clear(errors.gradient)
+    if layer.loss == SOFTMAX or layer.loss == ONE_VS_ALL:
+        return _errors_of_all_rows(layer, target_sampler.margin, pooled, targets, errors)
+    loss, count, zero, decisions = np.float32(0), np.int64(0), np.int64(0), errors.decisions
+    inputs, rates = (pooled, errors.gradient, errors.only_input), (np.float32(1), np.float32(0))
+    for target in targets:
+        end = list_decisions(
+            target_sampler, np.int64(target), targets, errors.random, decisions, zero
+        )
+        for group in range(0, end, LANES):  # `decide` keeps the errors of its last group only.
+            loss += decide(layer.weights, decisions, group, group + LANES, *inputs, *rates)
+            for place in range(LANES // 2):
+                errors.rows[count] = decisions.rows[group + place]
+                errors.amounts[count] = decisions.errors[place]
+                count += decisions.errors[place] * decisions.signs[group + place] > 0
+    return loss, count
+
+
+@inline
+def find_value_error(
+    layer: OutputLayer, pooled: Floats, value: Number, errors: LossWorkspace
+) -> tuple[Number, Number]:
+    """Do what `find_errors` does for the squared loss, whose one row's score should be `value`."""
+    clear(errors.gradient)
+    zero = np.int64(0)
+    error = np.float32(value - score_of(layer, zero, pooled))
+    return error * error, _listed(layer, zero, error, errors, zero)
+
+
+@inline
+def _listed(
+    layer: OutputLayer, row: Number, error: Number, errors: LossWorkspace, count: Number
 ) -> Number:
+    add_scaled(errors.gradient, error, layer.weights[row])
+    errors.rows[count], errors.amounts[count] = row, error
+    return count + 1
+
+
+@inline
+def _errors_of_all_rows(
+    layer: OutputLayer, margin: Number, pooled: Floats, targets: Ids, errors: LossWorkspace
+) -> tuple[Number, Number]:
     scores = errors.scores
     score_all(layer, pooled, scores)
     loss = np.float32(0)
@@ -153,7 +171,7 @@ def _learn_all_rows(
     # Most errors are tiny. They are added up along the rows, and each time that the sum passes
     # _SMALL_ERROR, that row gets all of it (systematic sampling). Every row gets its due on
     # average, but few are written, so threads seldom take them from each other.
-    summed = np.float32(0)
+    summed, count = np.float32(0), np.int64(0)
     wait = (np.float32(1) - random_fraction(errors.random)) * _SMALL_ERROR
     for at in range(0, len(scores), LANES):
         excess = load(scores, at)
@@ -168,13 +186,13 @@ def _learn_all_rows(
                 continue
             wait += max(_SMALL_ERROR - size, np.float32(0))
             error = math.copysign(max(size, _SMALL_ERROR), -scores[row])
-            _apply(layer, row, error, pooled, rate, errors)
+            count = _listed(layer, row, error, errors, count)
             summed += abs(error)
     # Hundreds of sigmoids that all err one way would throw the pooled rows far past the mark.
     most = _MOST_ERROR * max(len(targets), 1)
     if summed > most:
         scale(errors.gradient, most / summed)
-    return loss
+    return loss, count
 
 
 @inline

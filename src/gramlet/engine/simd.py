@@ -138,6 +138,16 @@ def multiply_high(left: np.uint64, right: np.uint64) -> np.uint64:
 
 
 @instruction
+def atomic_add(array: AnyArray, index: int, value: int) -> int:
+    """Add to a 64-bit integer that threads share, and return what it was."""
+
+
+@instruction
+def atomic_load(array: AnyArray, index: int) -> int:
+    """Read such an integer. All that a thread wrote before it added to it is then seen too."""
+
+
+@instruction
 def stack_integers() -> Pointer:
     """Return room for 64 integers on the calling kernel's stack."""
 

@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from gramlet.engine.allowance import usable_cores
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
+_BLAS_TURN = threading.RLock()
+
 
 def thread_count(wanted: int | None) -> int:
     """Return `wanted`, or else `$GRAMLET_THREADS`, or else the cores that this process may use."""
@@ -27,6 +30,18 @@ def thread_count(wanted: int | None) -> int:
         check_number("$GRAMLET_THREADS", number, 1, MAX_THREADS, whole=True)
         return int(number)
     return usable_cores()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep NumPy's matrix routines to one thread, since how they round depends on the number.
+
+    The limit is the whole process's, so threads take turns, or one would lift another's limit.
+    """
+    from threadpoolctl import threadpool_limits  # Predicting has no use for it.
+
+    with _BLAS_TURN, threadpool_limits(1, "blas"):
+        yield
 
 
 def spans(total: int, step: int) -> list[tuple[int, int]]:

@@ -163,6 +163,14 @@ def multiply_high(builder: Any, left: Any, right: Any) -> Any:
     return builder.trunc(builder.lshr(product, wide(64)), _I64)
 
 
+def atomic_add(builder: Any, array: Any, index: Any, value: Any) -> Any:
+    return builder.atomic_rmw("add", _address(builder, array, index, _I64), value, "acq_rel")
+
+
+def atomic_load(builder: Any, array: Any, index: Any) -> Any:
+    return builder.load_atomic(_address(builder, array, index, _I64), "acquire", align=8)
+
+
 def stack_integers(builder: Any) -> Any:
     return cgutils.alloca_once(builder, _I64, size=64)
 

@@ -9,6 +9,7 @@ from gramlet.embedding.features import Entries
 from gramlet.embedding.pretrained import Pretrained, pieces_of
 from gramlet.embedding.pretrained_setting import pretrained_name
 from gramlet.embedding.tables import dense
+from gramlet.engine.threads import one_blas_thread
 from gramlet.errors import warn
 from gramlet.models.classifier.bags import Bags
 from gramlet.models.classifier.calibration import Point, calibrated
@@ -111,7 +112,8 @@ def _out_of_fold(trainer: Trainer) -> tuple[Validation, ClassifierParameters]:
             fold.run_epoch(main.members, epoch)
         model = fold.current()
         pooled = validation_for(held, bags, start).pooled(model, held.members)
-        scores[held.members] = pooled[:, : start.dim] @ dense(model.output).T
+        with one_blas_thread():
+            scores[held.members] = pooled[:, : start.dim] @ dense(model.output).T
     texts = Entries(np.arange(size, dtype=np.int32), np.ones(size, "f4"), np.arange(size + 1))
     joined = replace(model, table=scores, output=np.eye(labels, dtype=np.float32))
     return validation_for(examples, Bags(texts, bags.words, 1, size), start), joined

@@ -18,7 +18,7 @@ from gramlet.settings import (
     Patience,
     Range,
     Seed,
-    TrainingThreads,
+    Threads,
     checked,
 )
 from gramlet.sources.settings import INPUT, InputSettings
@@ -113,7 +113,11 @@ class ClassifierSettings(TokenizerOptions, InputSettings, total=False):
         bool, "Train even on labels that look like ids, decimal numbers or lists of tags."
     ]
     patience: Patience
-    threads: TrainingThreads
+    threads: Annotated[
+        Threads,
+        "Default: all cores. One seed gives the same model on any number of threads, but with the "
+        "fasttext preset or hidden layers only on one.",
+    ]
     seed: Seed
 
 
@@ -137,7 +141,7 @@ class RegressorSettings(TokenizerOptions, InputSettings, total=False):
         PretrainedSource, "A static embedding to learn from: a file, a folder or hf://owner/name."
     ]
     patience: Patience
-    threads: TrainingThreads
+    threads: Annotated[Threads, "Default: all cores. Any number gives the same model."]
     seed: Seed
 
 

@@ -18,18 +18,22 @@ from gramlet.engine.random import shuffled
 from gramlet.engine.threads import in_threads, spans, thread_count
 from gramlet.errors import DivergedError
 from gramlet.models.classifier.bags import Bags, make_bags
+from gramlet.models.classifier.batches import visit_in_batches
 from gramlet.models.classifier.config import ClassifierConfig, defaults_for
 from gramlet.models.classifier.descent import (
+    PIECE_WORK,
     DescentWorkspace,
     TrainingState,
     descend,
     new_descent_workspace,
-    row_rates,
+    rows_each,
+    work_each,
 )
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.grade_validation import centred, standard_grades
 from gramlet.models.classifier.initial import WIDEST
 from gramlet.models.classifier.parameters import ClassifierParameters
+from gramlet.models.classifier.row_rates import row_rates
 from gramlet.models.classifier.transfer import Transfer
 from gramlet.text.corpus import Corpus
 
@@ -39,7 +43,6 @@ from gramlet.text.corpus import Corpus
 _MARGINS = {"softmax": 15, "one-vs-all": 15, "sampled": 15, "hierarchical": 8, "squared": 0}
 _OUTPUT_RATE = 0.5
 _TYPICAL_SCALE = 0.4  # for a model with too few examples to calibrate on
-_PIECE_WORK = 3 << 23  # multiplications: a few milliseconds
 
 
 class Trainer:
@@ -88,8 +91,10 @@ class Trainer:
             np.float32(_OUTPUT_RATE if output_learns else 0),
             standard_grades(examples, start).astype(np.float32),
         )
+        # With a generator of their own, the number of threads cannot change the examples' order.
+        seeds = np.random.default_rng([config.seed, 3])
         self._workspaces = [
-            new_descent_workspace(self.state, config.weight_decay, self.generator)
+            new_descent_workspace(self.state, config.weight_decay, seeds)
             for _ in range(self.threads)
         ]
 
@@ -150,7 +155,7 @@ class Trainer:
         if not self.state.adaptive:
             return
         rates = self.state.table[:, self.start.dim + 1]
-        rates[:] = row_rates(self.state._replace(bags=self._own_bags), members, self._workspaces)
+        rates[:] = row_rates(self.state._replace(bags=self._own_bags), members, self.threads)
         if self.transfer:
             factor, rates[self.start.features.rows :] = self.transfer.rates(members)
             rates[: self.start.features.rows] *= factor
@@ -167,7 +172,7 @@ class Trainer:
 
     def _visit(self, state: TrainingState, members: Ints, rate: Rate, passes: int = 1) -> float:
         texts = np.repeat(members, passes * self._visits[members])
-        order = shuffled(texts, 8 * _rows_each(state), self.generator)
+        order = shuffled(texts, 8 * rows_each(state), self.generator)
         config = self.config
 
         def advance(visits: float) -> None:
@@ -178,7 +183,7 @@ class Trainer:
         if self._ray:
             loss = self._ray.visit(state, order, rate, config, self.generator, advance)
         else:
-            loss = visit(state, order, rate, self._workspaces, advance)
+            loss = visit(state, order, rate, self._workspaces, self.generator, advance)
         loss /= float(state.weights[order].sum())
         if not (loss < 1e3 * len(state.layer.weights) and np.isfinite(state.layer.weights).all()):
             usual = defaults_for(config.preset, config.loss).learning_rate
@@ -191,9 +196,17 @@ def visit(
     order: Ints,
     rate: Rate,
     workspaces: list[DescentWorkspace],
+    generator: np.random.Generator,
     advance: Advance,
 ) -> float:
-    """Take a step for each text in `order`, a thread to each workspace. Return the total loss."""
+    """Take a step for each text in `order`, a thread to each workspace. Return the total loss.
+
+    With fastText's rule the threads take no locks (Hogwild; Niu et al. 2011), as in fastText, so
+    with several of them, runs differ.
+    """
+    if state.adaptive:  # Its rate is the same throughout.
+        seed = int(generator.integers(2**63))
+        return visit_in_batches(state, order, rate(0), seed, workspaces, advance)
     losses = [0.0] * len(workspaces)
 
     def work(thread: int, span: tuple[int, int]) -> None:
@@ -201,12 +214,5 @@ def visit(
         advance(len(texts))
         losses[thread] += descend(state, workspaces[thread], texts, *rates)
 
-    scores_all = ALL_LOSSES[state.layer.loss] in ("softmax", "one-vs-all")
-    outputs = len(state.layer.weights) if scores_all else 4 * state.sampler.longest
-    work_each = (4 * _rows_each(state) + outputs) * state.table.shape[1]
-    in_threads(work, spans(len(order), 1 + _PIECE_WORK // work_each), len(workspaces))
+    in_threads(work, spans(len(order), 1 + PIECE_WORK // work_each(state)), len(workspaces))
     return sum(losses)
-
-
-def _rows_each(state: TrainingState) -> int:
-    return state.bags.total // len(state.weights) + 1

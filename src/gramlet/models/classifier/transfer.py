@@ -31,7 +31,7 @@ from gramlet.engine.arrays import (
 from gramlet.engine.kernels import kernel
 from gramlet.engine.spill import SpillingArray
 from gramlet.engine.texts import pack
-from gramlet.engine.threads import spans
+from gramlet.engine.threads import one_blas_thread, spans
 from gramlet.models.classifier.bags import Bags, RowsWorkspace, new_rows_workspace, unpack
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.grade_validation import standard_grades
@@ -89,7 +89,8 @@ class Transfer:
         counts = np.bincount(self._ids, np.repeat(words.counts, sizes), len(static.rows))
         lengths = row_norms(static.rows) ** _LENGTH_POWER
         rows = _unit(static.rows) * lengths[:, None]
-        common = (counts.astype(np.float32) @ rows) / max(float(counts @ lengths), 1e-9)
+        with one_blas_thread():
+            common = (counts.astype(np.float32) @ rows) / max(float(counts @ lengths), 1e-9)
         self._rows = padded_copy(rows - np.outer(lengths, common))
         typical = np.square(row_norms(self._vectors(bags, _sample(members)))).mean() ** 0.5
         self._rows /= typical or 1
@@ -168,7 +169,8 @@ class Transfer:
     def folded(self, model: ClassifierParameters) -> ClassifierParameters:
         """Return a model whose table has the extra rows, as one that answers alike without them."""
         table, extra = np.split(dense(model.table), [model.features.rows])
-        pieces = self._rows[:, : self._static.dim] @ extra[:, : model.dim]
+        with one_blas_thread():
+            pieces = self._rows[:, : self._static.dim] @ extra[:, : model.dim]
         words = len(model.features.words)
         table[:words, : model.dim] += summed_rows(pieces, self._ids, self._offsets)
         return replace(model, table=table, static=None)
@@ -182,6 +184,7 @@ def _unit(vectors: Floats) -> Floats:
     return np.divide(vectors, np.maximum(row_norms(vectors), 1e-9)[:, None], dtype=np.float32)
 
 
+@one_blas_thread()
 def _ridge(inputs: Floats, wanted: Floats, weights: Floats, penalty: float) -> Floats:
     weighted = inputs.T * weights
     gram = weighted @ inputs + penalty * np.eye(len(weighted))
