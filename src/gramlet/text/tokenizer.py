@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -33,6 +33,10 @@ RULES_VERSION = 1
 
 PADDING = BYTE_LANES
 """Normalised text needs this many spare bytes after it, because it is read a vector at a time."""
+
+TokensAhead: TypeAlias = tuple[Number, Number, Number]
+"""A place in a text, then a bit for each later byte that starts a token, and each that ends one."""
+NONE_AHEAD = (np.int64(0), np.int64(0), np.int64(0))
 
 # What `normalize` does: nothing; NFKC and case folding; or writing each gap between words as "▁".
 _COPY, _FOLD, _SHOW_SPACES = range(3)
@@ -227,6 +231,44 @@ def _is_marker(text: Bytes, at: Number, stop: Number, marker: tuple[int, int]) -
         if not fits:
             return False
     return True
+
+
+@inline
+def next_token_ahead(
+    rules: TokenizerRules, text: Bytes, at: Number, stop: int, ahead: TokensAhead
+) -> tuple[Number, Number, TokensAhead]:
+    """Return what `next_token` would, and the `ahead` for the next call. Start from `NONE_AHEAD`.
+
+    `next_token` cannot start on a token until it has the end of the last. This finds all those of
+    two vectors at once, and so is quicker for a walk through a whole text.
+    """
+    origin, starts, ends = ahead
+    if not ends:
+        origin, (starts, ends) = at, _plain_tokens(rules, text, at, stop)
+    if not ends:
+        start, end = next_token(rules, text, at, stop)
+        return start, end, NONE_AHEAD
+    start, end = origin + trailing_zeros(starts), origin + trailing_zeros(ends)
+    return start, end, (origin, starts & starts - 1, ends & ends - 1)
+
+
+@inline
+def _plain_tokens(rules: TokenizerRules, text: Bytes, at: Number, stop: int) -> tuple[int, int]:
+    """Return the starts and the ends of the next few tokens, as bits that count bytes from `at`.
+
+    No token ends past the first byte that needs a look-up, so there may be no end at all.
+    """
+    if not rules.joined:
+        return 0, 0
+    second = at + BYTE_LANES if at + BYTE_LANES < stop else at  # Only so much is padded.
+    run = bytes_between(text, at, rules.run_low, rules.run_high)
+    run |= bytes_between(text, second, rules.run_low, rules.run_high) << BYTE_LANES
+    gaps = bytes_between(text, at, rules.gap, rules.gap)
+    gaps |= bytes_between(text, second, rules.gap, rules.gap) << BYTE_LANES
+    beyond = -1 << stop - at if stop - at < 2 * BYTE_LANES else 0
+    run, gaps = run & ~beyond, gaps | beyond
+    plain = (run | gaps) & ~((run | gaps) + 1)  # The bits below the lowest that is in neither.
+    return run & ~(run << 1), run << 1 & gaps & plain
 
 
 @inline
