@@ -67,7 +67,16 @@ def test_word_by_word_gives_the_scores_of_the_sentence(lm):
     for text in QUERIES[:-1]:
         lm.BeginSentenceWrite(state := kenlm.State())
         found = [lm.BaseFullScore(state, word, state) for word in [*text.split(), "</s>"]]
-        assert found == list(lm.full_scores(text))
+        assert list(map(tuple, found)) == list(lm.full_scores(text))
+
+
+def test_a_new_state_is_empty(lm):
+    lm.NullContextWrite(empty := kenlm.State())
+    for call in lm.BaseScore, lm.BaseFullScore:
+        assert call(kenlm.State(), "w0", kenlm.State()) == call(empty, "w0", kenlm.State())
+        with pytest.raises(TypeError, match="a State"):
+            call(None, "w0", kenlm.State())
+    assert pickle.loads(pickle.dumps(kenlm.State())) == empty
 
 
 def test_states_are_values_that_can_be_copied(lm):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import total_ordering
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from gramlet.emulation.kenlm.scoring import KenlmScorer, kenlm_options, perplexity
 from gramlet.errors import InputError
 from gramlet.models.base import load
 from gramlet.models.language.ngram.model import NgramModel
-from gramlet.models.language.tokens import UNKNOWN
+from gramlet.models.language.ngram.scorer import BriefScore
 from gramlet.paths import is_url
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
 
 _SENTENCE = kenlm_options(bos=True, eos=True)
 _encode = str.encode  # Unlike the method, it raises TypeError for anything else.
+_new_object = object.__new__
 
 
 class LoadMethod:
@@ -51,7 +52,8 @@ class Config:
     arpa_complain: int = ARPALoadComplain.ALL
 
 
-class FullScoreReturn(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)
+class FullScoreReturn:
     log_prob: float
     ngram_length: int
     oov: bool
@@ -59,28 +61,43 @@ class FullScoreReturn(NamedTuple):
     def __repr__(self) -> str:
         return f"FullScoreReturn{tuple(self)}"
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.log_prob, self.ngram_length, self.oov))
+
 
 @total_ordering
 class State:
     """What a model remembers of the words so far. It starts empty, and a model overwrites it."""
 
-    _history = b""  # Decoders make a state for every word, and `__init__` would treble the cost.
+    # Decoders make a state for every word, and `__init__` would treble the cost. So the slot of a
+    # new state is unset, and `_history_of` takes that for empty.
+    __slots__ = ("_history",)
+    _history: bytes
 
     def __eq__(self, other: object) -> bool:
-        return self._history == other._history if isinstance(other, State) else NotImplemented
+        if not isinstance(other, State):
+            return NotImplemented
+        return _history_of(self) == _history_of(other)
 
     def __lt__(self, other: object) -> bool:
         if not isinstance(other, State):
             return NotImplemented
-        return (len(self._history), self._history) < (len(other._history), other._history)
+        mine, theirs = _history_of(self), _history_of(other)
+        return (len(mine), mine) < (len(theirs), theirs)
 
     def __hash__(self) -> int:
-        return hash(self._history)
+        return hash(_history_of(self))
 
     def __copy__(self) -> "State":
         copy = State()
-        copy._history = self._history
+        copy._history = _history_of(self)
         return copy
+
+
+def _history_of(state: State) -> bytes:
+    if not isinstance(state, State):
+        raise TypeError(f"expected a State, not {type(state).__name__}")
+    return getattr(state, "_history", b"")
 
 
 class Model:
@@ -97,10 +114,15 @@ class Model:
         except (InputError, OSError) as error:
             raise OSError(f"Cannot read model '{path!s}' ({error})") from error
         self._order, self._scorer = model.order, KenlmScorer(model.parameters)
-        self._step, self._word_id = self._scorer.step, self._scorer.word_id
+        self._step, self._knows = self._scorer.step, self._scorer.knows
         self._start = self._step(b"", b"<s>")[1]
+        self._score_brief: BriefScore | None = None  # A cached property is slower.
         if method != LoadMethod.LAZY:
             self._scorer.populate()
+
+    def _start_brief(self) -> BriefScore:
+        self._score_brief = self._scorer.brief()
+        return self._score_brief
 
     @property
     def order(self) -> int:
@@ -109,7 +131,11 @@ class Model:
     def score(self, sentence: str | bytes, bos: bool = True, eos: bool = True) -> float:
         """Return the log10 probability of a sentence, after `<s>` and with `</s>`."""
         text = sentence.encode() if type(sentence) is str else _as_bytes(sentence)
-        return self._scorer.score(text, _SENTENCE if bos and eos else kenlm_options(bos, eos))[0]
+        options = _SENTENCE if bos and eos else kenlm_options(bos, eos)
+        brief = self._score_brief or self._start_brief()
+        if (log10_prob := brief(text, options)) < inf:
+            return log10_prob
+        return self._scorer.score(text, options)[0]
 
     def perplexity(self, sentence: str | bytes) -> float:
         return perplexity(*self._scorer.score(_as_bytes(sentence), _SENTENCE))
@@ -117,9 +143,10 @@ class Model:
     def full_scores(
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
-        """Yield each word's log10 probability, its n-gram's length, and whether it is unknown."""
-        columns = self._scorer.score_tokens(_as_bytes(sentence), kenlm_options(bos, eos))
-        yield from zip(*columns, strict=True)
+        """Return each word's log10 probability, its n-gram's length, and whether it is unknown."""
+        text = sentence.encode() if type(sentence) is str else _as_bytes(sentence)
+        options = _SENTENCE if bos and eos else kenlm_options(bos, eos)
+        return zip(*self._scorer.score_tokens(text, options), strict=True)
 
     def BeginSentenceWrite(self, state: State) -> None:
         state._history = self._start
@@ -129,21 +156,32 @@ class Model:
 
     def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
         """Return the log10 probability of a word after `in_state`, and fill in `out_state`."""
-        log10_prob, out_state._history, _, _ = self._step(in_state._history, _encode(word))
+        try:  # `_history_of` would do, but each call and attribute shows in the time of a word.
+            history = in_state._history
+        except AttributeError:
+            history = _history_of(in_state)
+        step = self._step
+        log10_prob, out_state._history, _, _ = step(history, _encode(word))
         if log10_prob < inf:
             return log10_prob
         raise self._scorer.damaged()
 
     def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
-        log10_prob, out_state._history, word_id, length = self._step(
-            in_state._history, _encode(word)
+        try:
+            history = in_state._history
+        except AttributeError:
+            history = _history_of(in_state)
+        step, full = self._step, _new_object(FullScoreReturn)  # Its `__init__` is slower.
+        full.log_prob, out_state._history, full.ngram_length, full.oov = step(
+            history, _encode(word)
         )
-        if log10_prob < inf:
-            return tuple.__new__(FullScoreReturn, (log10_prob, length, word_id == UNKNOWN))
+        if full.log_prob < inf:
+            return full
         raise self._scorer.damaged()
 
     def __contains__(self, word: str | bytes) -> bool:
-        return self._word_id(word.encode() if type(word) is str else _as_bytes(word)) != UNKNOWN
+        knows = self._knows
+        return knows(word.encode() if type(word) is str else _as_bytes(word))
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"  # noqa: PTH119

@@ -4,6 +4,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from ngram_support import listed, sentences, token_scores
 
 from gramlet import InputError, NgramModel
@@ -38,6 +40,20 @@ def test_a_batch_and_states_give_what_single_calls_do(lm, bos, eos):
             log10_prob, state = lm.advance(state, word)
             total += log10_prob
         assert total == expected
+
+
+@pytest.fixture(scope="module", params=["whitespace", "unicode"])
+def splitting(request):
+    return NgramModel.train(["a ab b, é a", "b a . ab"], order=2, tokenizer=request.param)
+
+
+@given(st.lists(st.sampled_from(["a", "b", "a" * 29, "é", ",", " ", " ", "\t"]), max_size=200))
+def test_scoring_finds_the_tokenizers_tokens_wherever_they_lie(splitting, pieces):
+    text, total, state = "".join(pieces), 0, splitting.state()
+    for word in [*splitting.parameters.tokenizer.split(text), "</s>"]:
+        log10_prob, state = splitting.advance(state, word)
+        total += log10_prob
+    assert splitting.score(text) == splitting.score_batch([text])[0] == pytest.approx(total)
 
 
 def test_states_forget_what_cannot_matter(lm):

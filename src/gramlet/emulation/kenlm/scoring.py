@@ -5,38 +5,27 @@ import math
 import numpy as np
 
 from gramlet.engine.answers import Scores
-from gramlet.engine.arrays import Bytes, Doubles2d, Number, PythonBytes
-from gramlet.engine.kernels import bound_kernel, kernel
+from gramlet.engine.arrays import Doubles2d
+from gramlet.engine.kernels import kernel
 from gramlet.engine.texts import Texts
 from gramlet.models.language.ngram.scorer import NgramScorer
 from gramlet.models.language.ngram.scoring import (
     EOS,
+    IN_FLOAT32,
     LITERAL,
-    KernelModel,
     TokenScores,
     marker_options,
-    score_one,
 )
 
 
 def kenlm_options(bos: bool, eos: bool) -> int:
     """Return the options to score with. KenLM adds its markers even to a text that has them."""
-    return LITERAL | marker_options(bos, eos)
+    return LITERAL | IN_FLOAT32 | marker_options(bos, eos)
 
 
 def perplexity(log10_prob: float, tokens: float) -> float:
     """Return the perplexity by C's `pow`, from which NumPy's may differ in the last digit."""
     return math.pow(10, power) if (power := -log10_prob / tokens) < 308 else math.inf
-
-
-@bound_kernel
-def _score_one_in_float32(
-    memory: tuple[KernelModel, Bytes, TokenScores], text: PythonBytes, options: int
-) -> tuple[Number, Number]:
-    count, total = score_one(memory, text, options)[1], np.float32(0)
-    for token in range(count):
-        total += memory[2].log10_probs[token]
-    return np.float64(total), count
 
 
 @kernel
@@ -55,8 +44,6 @@ def _add_up(tokens: TokenScores, eos: bool, figures: Doubles2d) -> None:
 
 class KenlmScorer(NgramScorer):
     """Sums in float32, and never calls the closing `</s>` unknown, even if the model lacks it."""
-
-    _score_one = staticmethod(_score_one_in_float32)
 
     def score_tokens(self, text: bytes, options: int) -> tuple[list[float], list[int], list[bool]]:
         log10_probs, lengths, unknown = super().score_tokens(text, options)

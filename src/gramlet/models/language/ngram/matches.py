@@ -15,8 +15,6 @@ from gramlet.limits import MAX_ORDER
 FIRST = MAX_ORDER
 """The row of a block's first word. Its history comes before it."""
 ROWS = FIRST + 128
-ZERO = MAX_ORDER
-"""A column of `backoffs` that holds 0. It is read in place of a back-off that does not apply."""
 
 
 class Matches(NamedTuple):
@@ -43,7 +41,7 @@ class Matches(NamedTuple):
     many: Ints
 
 
-_INTS, _FLOATS = np.empty(ROWS, np.int64), np.empty((ROWS, ZERO + 1), np.float32)
+_INTS, _FLOATS = np.empty(ROWS, np.int64), np.empty((ROWS, MAX_ORDER), np.float32)
 new_matches = on_stack(
     Matches(_INTS.astype(np.int32), _INTS, _FLOATS[:, 0].copy(), _FLOATS, *[_INTS] * 8)
 )

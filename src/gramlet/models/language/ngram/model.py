@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from gramlet.engine.answers import Scores, perplexity_of
@@ -19,7 +20,7 @@ from gramlet.models.compression import CompressionSettings, refuse_others
 from gramlet.models.language.model import LanguageModel
 from gramlet.models.language.ngram import storage
 from gramlet.models.language.ngram.parameters import NgramParameters
-from gramlet.models.language.ngram.scorer import NgramScorer, NgramState
+from gramlet.models.language.ngram.scorer import BriefScore, NgramScorer, NgramState
 from gramlet.models.language.ngram.scoring import BOS, EOS, marker_options
 from gramlet.models.language.ngram.settings import (
     FORMATS,
@@ -99,11 +100,15 @@ class NgramModel(LanguageModel):
         return len(self.parameters.counts)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._scorer.word_id(utf8(word)) != UNKNOWN
+        return isinstance(word, str) and self._scorer.knows(utf8(word))
 
     @cached_property
     def _scorer(self) -> NgramScorer:
         return NgramScorer(self.parameters)
+
+    @cached_property
+    def _score_brief(self) -> BriefScore:
+        return self._scorer.brief()
 
     def score(self, text: str, bos: bool = True, eos: bool = True) -> float:
         try:  # `utf8` would do, but one more call shows in the time of a short text.
@@ -113,7 +118,10 @@ class NgramModel(LanguageModel):
         except AttributeError:
             kind = type(text).__name__
             raise TypeError(f"score takes one str, not {kind}; score_batch takes many") from None
-        return self._scorer.score(data, _BOTH if bos and eos else marker_options(bos, eos))[0]
+        options = _BOTH if bos and eos else marker_options(bos, eos)
+        if (log10_prob := self._score_brief(data, options)) < inf:
+            return log10_prob
+        return self._scorer.score(data, options)[0]
 
     def _measured(self, texts: Texts, bos: bool, eos: bool, threads: int) -> Scores:
         return self._scorer.scores(texts, marker_options(bos, eos), threads)

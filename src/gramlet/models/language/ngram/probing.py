@@ -6,9 +6,11 @@ from gramlet.engine.arrays import Bytes, Number
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import LANES, lanes_equal, load_word, prefetch, trailing_zeros
 from gramlet.formats.kenlm import ProbingTables, as_float, longer_key
-from gramlet.models.language.ngram.matches import Matches, earlier_word
+from gramlet.models.language.ngram.matches import FIRST, Matches, earlier_word
 
 _NO_LONGER = 1 << 31  # A probability's sign bit is set if no n-gram has this one as its suffix.
+_FEW_SEARCHES = 32  # More keep memory busy enough, and fetching in vain would slow them.
+_EARLY_ORDERS = 4  # Few words match a longer n-gram.
 _LINE = 4 * LANES
 _STARTS = [range(0, 2 * LANES, width // 4) for width in (12, 16, 20)]
 _KEY_LANES = np.array(
@@ -49,6 +51,33 @@ def _probe(
 
 
 @inline
+def _home(tables: ProbingTables, length: Number, key: Number) -> Number:
+    """Return the record at which the search starts for an n-gram of `length + 1` words."""
+    bucket = np.int64(key % np.uint64(tables.buckets[length]))
+    return tables.starts[length] + bucket * tables.widths[length]
+
+
+@inline
+def _prefetch_records(data: Bytes, at: Number) -> None:
+    for line in range(3):
+        prefetch(data, at + line * _LINE)
+
+
+@inline
+def _prefetch_orders(tables: ProbingTables, matches: Matches, count: Number, limit: int) -> None:
+    """Fetch each word's records in the first tables, before it is known which of them it needs.
+
+    A key is made of ids alone, so a sentence need not wait for memory once for each order.
+    """
+    orders = min(len(tables.starts), _EARLY_ORDERS)
+    for search in range(count):
+        end, key = min(matches.rows[search], limit), np.uint64(matches.lows[search])
+        for length in range(1, min(orders, 1 + matches.lengths[FIRST - 1] + end - FIRST)):
+            key = longer_key(key, np.int64(matches.ids[np.uint64(end - length)]))
+            _prefetch_records(tables.data, _home(tables, length, key))
+
+
+@inline
 def match_probing(tables: ProbingTables, matches: Matches, count: Number, limit: int) -> None:
     data, starts, buckets, widths = tables
     rows, keys, places = matches.rows, matches.lows, matches.highs
@@ -56,6 +85,8 @@ def match_probing(tables: ProbingTables, matches: Matches, count: Number, limit:
     for search in range(found):
         places[search] = starts[0] + keys[search] * widths[0]
         prefetch(data, places[search])
+    if count <= _FEW_SEARCHES:
+        _prefetch_orders(tables, matches, count, limit)
     for length in range(1, order):
         first, size, width = starts[length], buckets[length], widths[length]
         waiting = np.uint64(0)
@@ -66,9 +97,8 @@ def match_probing(tables: ProbingTables, matches: Matches, count: Number, limit:
             word = earlier_word(matches, row, length, limit)
             wanted = np.int64((word >= 0) & (values & _NO_LONGER == 0))
             key = longer_key(np.uint64(keys[search]), word)
-            home = first + (np.int64(key % np.uint64(size)) * width & -wanted)
-            for line in range(3):
-                prefetch(data, home + line * _LINE)
+            home = _home(tables, length, key)
+            _prefetch_records(data, home & -wanted)
             rows[waiting], keys[waiting], places[waiting] = row, key, home
             waiting += np.uint64(wanted)
         end, found = first + size * width, np.uint64(0)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from math import inf
+from operator import not_
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,8 +24,9 @@ from gramlet.models.language.ngram.scoring import (
     TokenScores,
     advance_one,
     fill_words,
-    find_one,
+    knows_one,
     score_all,
+    score_brief,
     score_one,
     score_words,
     word_keys,
@@ -35,6 +37,7 @@ from gramlet.text.tokenizer import normalized_size
 
 NgramState: TypeAlias = bytes
 """What a model remembers of a history. After equal states, every word scores the same."""
+BriefScore: TypeAlias = Callable[[bytes, int], float]
 
 _SHORT_BYTES = 1 << 15
 _LONG_BYTES = 1 << 22
@@ -52,19 +55,19 @@ class _ScoringWorkspace(NamedTuple):
     """The kernel for one text, bound to memory of its own, and the tokens that it last scored."""
 
     score: Callable[[bytes, int], tuple[float, int]]
-    tokens: TokenScores
+    tokens: list[Any]  # as memoryviews, which Python slices and lists quicker than arrays
 
 
-def _new_workspace(score: Callable[..., Any], model: KernelModel, size: int) -> _ScoringWorkspace:
+def _new_workspace(model: KernelModel, size: int) -> _ScoringWorkspace:
     normalized = np.empty(normalized_size(model.rules, size), np.uint8)
     tokens = _new_tokens(len(normalized))
-    return _ScoringWorkspace(bind(score, (model, normalized, tokens)), tokens)
+    return _ScoringWorkspace(
+        bind(score_one, (model, normalized, tokens)), [each.data for each in tokens]
+    )
 
 
 class NgramScorer:
     """An n-gram model made ready for kernels. Any number of threads may share it."""
-
-    _score_one = staticmethod(score_one)
 
     def __init__(self, parameters: NgramParameters) -> None:
         lexicon, order = parameters.lexicon, len(parameters.counts)
@@ -96,8 +99,15 @@ class NgramScorer:
 
     def _start_runner(self) -> Runner[_ScoringWorkspace]:
         self.populate(seconds=0.1)
-        self._runner = Runner(partial(_new_workspace, self._score_one, self._model), _SHORT_BYTES)
+        self._runner = Runner(partial(_new_workspace, self._model), _SHORT_BYTES)
         return self._runner
+
+    def brief(self) -> BriefScore:
+        """Return a quicker `score` for sentences. Where it gives NaN or infinity, ask `score`."""
+        if self._short_bytes < 0:
+            return lambda _text, _options: inf
+        self.populate(seconds=0.1)
+        return bind(score_brief, self._model)
 
     def damaged(self) -> InputError:
         name = self._parameters.file_name
@@ -123,12 +133,15 @@ class NgramScorer:
         """Return each token's log10 probability, its match's length, and whether it is unknown."""
         if len(text) > self._short_bytes:
             tokens = self.details(self._tokenizer.prepare(alone(text)), options)[1]
-            return _listed(tokens, len(tokens.ids))
+            unknown = tokens.ids == UNKNOWN
+            return tokens.log10_probs.tolist(), tokens.lengths.tolist(), unknown.tolist()
         workspace = (self._runner or self._start_runner()).workspace
         log10_prob, count = workspace.score(text, options)
         if not log10_prob < inf:
             raise self.damaged()
-        return _listed(workspace.tokens, count)
+        ids, log10_probs, lengths = workspace.tokens
+        unknown = [*map(not_, ids[:count].tolist())]  # `UNKNOWN` is 0.
+        return log10_probs[:count].tolist(), lengths[:count].tolist(), unknown
 
     def scores(self, texts: Texts, options: int, threads: int) -> Scores:
         figures, no_tokens = np.empty((texts.size, 4)), _new_tokens(0)
@@ -154,16 +167,16 @@ class NgramScorer:
         return self._as_scores(figures), TokenScores._make(each[:count] for each in tokens)
 
     @cached_property
-    def word_id(self) -> Callable[[bytes], int]:
-        return bind(find_one, self._model)
+    def knows(self) -> Callable[[bytes], bool]:
+        return bind(knows_one, self._model)
 
     @cached_property
-    def step(self) -> Callable[[NgramState, bytes], tuple[float, NgramState, int, int]]:
+    def step(self) -> Callable[[NgramState, bytes], tuple[float, NgramState, int, bool]]:
         """`advance` without its checks: on a score of NaN or infinity, raise `damaged()`."""
         return bind(advance_one, self._model)
 
-    def advance(self, state: NgramState, word: str) -> tuple[float, NgramState, int, int]:
-        """Return a word's log10 probability, the next state, its id and its match's length."""
+    def advance(self, state: NgramState, word: str) -> tuple[float, NgramState, int, bool]:
+        """Return a word's score, the next state, its match's length and whether it is unknown."""
         if len(state) not in self._state_sizes:
             raise InputError("this is not a state of this model; start from model.state()")
         result = self.step(state, utf8(word))
@@ -198,8 +211,3 @@ class NgramScorer:
     @cached_property
     def _commonest(self) -> Ints:
         return np.argsort(-self.log10_probs(b"", self._parameters.word_ids), kind="stable")
-
-
-def _listed(tokens: TokenScores, count: int) -> tuple[list[float], list[int], list[bool]]:
-    unknown = tokens.ids[:count] == UNKNOWN
-    return tokens.log10_probs[:count].tolist(), tokens.lengths[:count].tolist(), unknown.tolist()

@@ -13,7 +13,6 @@ from gramlet.limits import MAX_ORDER
 from gramlet.models.language.ngram.matches import (
     FIRST,
     ROWS,
-    ZERO,
     Matches,
     new_matches,
     start_searches,
@@ -22,21 +21,24 @@ from gramlet.models.language.ngram.memo import new_recalled, recall, remember
 from gramlet.models.language.ngram.packed import match_packed
 from gramlet.models.language.ngram.probing import match_probing
 from gramlet.models.language.ngram.table import NgramTable, match_table
-from gramlet.text.tokenizer import TokenizerRules, next_token, normalize
+from gramlet.text.tokenizer import NONE_AHEAD, PADDING, TokenizerRules, next_token_ahead, normalize
+from gramlet.text.unicode import GROWTH
 from gramlet.text.vocabulary import find, fingerprint, prefetch_word, slot_of
 
-BOS, EOS, LITERAL = 1, 2, 4
-"""The bits of `options`: add `<s>`; add `</s>`; score a text's own like any word.
+BOS, EOS, LITERAL, IN_FLOAT32 = 1, 2, 4, 8
+"""The bits of `options`: add `<s>`; add `</s>`; score a text's own like any word; sum in float32.
 
-Without the last, a text's own markers are treated as in `tokens.scored_tokens`.
+Without `LITERAL`, a text's own markers are treated as in `tokens.scored_tokens`.
 """
 STATE_ENTRY = 8
 """A state has this many bytes for each word, newest first: its id, and the history's back-off."""
 
+_BRIEF_BYTES = 512
 _NO_CONTEXT = 1 << 31  # The bits of -0.0, the back-off of an n-gram that is not a context.
 
 _match = ByType({NgramTable: match_table, ProbingTables: match_probing, PackedTrie: match_packed})
 _new_state = on_stack((np.empty(MAX_ORDER * STATE_ENTRY, np.uint8),))
+_new_text = on_stack((np.empty(GROWTH * _BRIEF_BYTES + PADDING, np.uint8),))
 
 
 class KernelModel(NamedTuple):
@@ -60,6 +62,9 @@ class TokenScores(NamedTuple):
     lengths: Bytes
 
 
+_no_tokens = on_stack(TokenScores(*(np.empty(0, kind) for kind in ("i4", "f4", "u1"))))
+
+
 def marker_options(bos: bool, eos: bool) -> int:
     return (BOS if bos else 0) | (EOS if eos else 0)
 
@@ -74,11 +79,11 @@ def _backed_off(model: KernelModel, matches: Matches, row: Number, before: Numbe
     """Return the probability of a row's match, with the back-off of each longer history."""
     log10_prob = matches.log10_probs[row]
     matched: Number = matches.lengths[row]
-    history: Number = matches.lengths[before]
-    matches.backoffs[before, ZERO] = 0
-    for column in range(model.order - 1):  # Adding zeros is quicker than mispredicting the count.
-        unwanted = (column + 1 < matched) | (column >= history)
-        log10_prob += matches.backoffs[before, np.uint64(max(column, ZERO * unwanted))]
+    length: Number = matches.lengths[before]
+    history = np.uint64(min(length, model.order - 1))
+    matches.backoffs[before, history] = 0  # Every step past the longest history reads this.
+    for step in range(model.order - 1):  # Adding zeros is quicker than mispredicting the count.
+        log10_prob += matches.backoffs[before, min(np.uint64(matched - 1 + step), history)]
     return log10_prob
 
 
@@ -100,14 +105,14 @@ def _score(
     for back in range(model.order * remembers):
         matches.ids[FIRST - 1 - back] = -1
     keys, count, unknown, known_total, unknown_total = matches.highs, 0, 0, 0.0, 0.0
-    literal = options & LITERAL != 0
+    literal, rounded_total = options & LITERAL != 0, np.float32(0)
     matches.lengths[FIRST - 1] = 0
     keys[FIRST] = model.begin_key
     end = first_scored = FIRST + (options & BOS)
-    opening, last_key, more = options & BOS == 0, 0, True
+    opening, last_key, more, ahead = options & BOS == 0, 0, True, NONE_AHEAD
     while more:
         while end < ROWS:  # Fill a block with the keys of words, and prefetch their ids.
-            start, at = next_token(model.rules, text, at, stop)
+            start, at, ahead = next_token_ahead(model.rules, text, at, stop, ahead)
             if start == stop:
                 more, keys[end] = False, model.end_key
                 end += options & EOS != 0 or (last_key == model.end_key and not literal)
@@ -134,6 +139,7 @@ def _score(
                 log10_prob = _backed_off(model, matches, row, row - np.uint64(1))
                 if remembers:
                     remember(model.memo, memo_keys[row], matches.lengths[row], log10_prob)
+            rounded_total += log10_prob
             known_total += log10_prob if matches.ids[row] else 0.0
             unknown_total += 0.0 if matches.ids[row] else log10_prob
             unknown += not matches.ids[row]
@@ -148,7 +154,21 @@ def _score(
                 matches.ids[FIRST - 1 - back] = matches.ids[end - 1 - back]
                 matches.backoffs[FIRST - 1, back] = matches.backoffs[end - 1, back]
             end = first_scored = FIRST
-    return known_total + unknown_total, count, known_total, unknown
+    total = np.float64(rounded_total) if options & IN_FLOAT32 else known_total + unknown_total
+    return total, count, known_total, unknown
+
+
+@brief_kernel
+def score_brief(model: KernelModel, text: PythonBytes, options: int) -> Number:
+    """Return the log10 probability of a sentence, or NaN for a text that needs `score_one`.
+
+    Finding a thread's workspace and releasing the GIL would take a fifth of a sentence's time.
+    """
+    if len(text) > _BRIEF_BYTES:
+        return np.nan
+    zero, (out,) = np.int64(0), _new_text()
+    stop = normalize(model.rules, text, zero, len(text), out, zero)
+    return _score(model, out, zero, stop, options, _no_tokens(), zero)[0]
 
 
 @bound_kernel
@@ -198,16 +218,15 @@ def _word_id(model: KernelModel, word: Bytes) -> Number:
 
 
 @brief_kernel
-def find_one(model: KernelModel, word: PythonBytes) -> Number:
-    """Return the id of a word."""
-    return _word_id(model, word)
+def knows_one(model: KernelModel, word: PythonBytes) -> Number:
+    return _word_id(model, word) != 0
 
 
 @brief_kernel
 def advance_one(
     model: KernelModel, state: PythonBytes, word: PythonBytes
 ) -> tuple[Number, Any, Number, Number]:
-    """Return a word's log10 probability, the next state, its id and its match's length."""
+    """Return a word's log10 probability, the next state, its match's length and if it's unknown."""
     matches, out, size = new_matches(), _new_state()[0], 0
     _resume(model, matches, state)
     matches.ids[FIRST] = _word_id(model, word)
@@ -218,7 +237,7 @@ def advance_one(
         if bits != _NO_CONTEXT:
             size = (back + 1) * STATE_ENTRY
     log10_prob = _backed_off(model, matches, np.uint64(FIRST), np.uint64(FIRST - 1))
-    return log10_prob, out[:size], matches.ids[FIRST], matches.lengths[FIRST]
+    return log10_prob, out[:size], matches.lengths[FIRST], matches.ids[FIRST] == 0
 
 
 @kernel

@@ -32,9 +32,10 @@ class NgramTable(NamedTuple):
 
 @inline
 def _prefetch_node(table: NgramTable, node: Number) -> None:
-    prefetch(table.trie.children, node)
     prefetch(table.log10_probs, node)
-    prefetch(table.backoffs, node)
+    inner = node * (node < len(table.backoffs))  # The last level has only probabilities.
+    prefetch(table.trie.children, inner)
+    prefetch(table.backoffs, inner)
 
 
 @inline
