@@ -212,3 +212,12 @@ def test_a_fasttext_file_with_empty_parts_is_refused_or_harmless(name, tmp_path)
         fasttext_format.write_fasttext(file, tmp_path / "empty")
         contents.append((tmp_path / "empty").read_bytes())
     assert 0 < opened(path, contents) < len(contents)
+
+
+def test_a_cut_trie_is_reported_by_the_files_own_offsets(tmp_path):
+    ngrams().save(path := tmp_path / "lm.trie")
+    whole = path.read_bytes()
+    tables_end = whole.rindex(b"<unk>\0")
+    path.write_bytes(whole[: tables_end - 9])
+    with pytest.raises(InputError, match=f"ends at byte {tables_end - 9:,}, not {tables_end:,}"):
+        gramlet.load(path)

@@ -132,7 +132,7 @@ def read(data: Bytes, path: FilePath) -> KenlmFile:
         hashes, ids, tables = _probing(blocks, counts, spread, rest_costs=structure == 1)
     else:
         hashes, ids = _sorted_vocabulary(blocks, counts[0])
-        tables = read_trie(data[blocks.end :], counts, structure)
+        tables = read_trie(data, counts, structure, blocks.end)
         blocks.take(len(tables.data))
     words = read_words(data[blocks.end :], len(ids) + 1) if listed else None
     return KenlmFile(STRUCTURES[structure], counts, tables, hashes, ids, words)
@@ -200,18 +200,18 @@ def lay_out(counts: Sequence[int], layout: TrieLayout) -> tuple[PackedTrie, int]
     return PackedTrie(*outline, *widths, code_starts, high_starts, high_counts), end
 
 
-def read_trie(data: Bytes, counts: Sequence[int], structure: int) -> PackedTrie:
-    """Return the trie at the start of `data`, having checked that all its blocks lie inside."""
+def read_trie(data: Bytes, counts: Sequence[int], structure: int, start: int = 0) -> PackedTrie:
+    """Return the trie at byte `start` of `data`, having checked that all its blocks lie inside."""
     layout = TrieLayout()
     if structure % 2:
-        version, *bits = array_at(data, 0, np.uint8, 3).tolist()
+        version, *bits = array_at(data, start, np.uint8, 3).tolist()
         require(version == 2 and max(bits) <= MOST_CODE_BITS, "its codes are garbled")
         layout = TrieLayout((bits[0], bits[1]))
     if structure >= 4:  # The first array, which follows the unigrams, has the limit for them all.
-        first_array = int(lay_out(counts, layout)[0].starts[1])
+        first_array = start + int(lay_out(counts, layout)[0].starts[1])
         layout = layout._replace(array_bits=int(array_at(data, first_array, np.uint8, 2)[1]))
     trie, size = lay_out(counts, layout)
-    trie = trie._replace(data=array_at(data, 0, np.uint8, size))
+    trie = trie._replace(data=array_at(data, start, np.uint8, size))
     if not trie.high_counts.any():
         return trie
     records = max(counts[1:-1])
@@ -277,8 +277,11 @@ def word_hash(text: Bytes, start: Number, stop: Number) -> Number:
         state = (state ^ (block ^ block >> shift) * _MURMUR) * _MURMUR
         start += 8
     if start < stop:
-        for at in range(start, stop):
-            state ^= np.uint64(text[at]) << np.uint64(8 * (at - start))
+        if start + 8 <= len(text):  # A loop would be mispredicted for nearly every word.
+            state ^= load_word(text, start) & np.uint64((1 << 8 * (stop - start)) - 1)
+        else:
+            for at in range(start, stop):
+                state ^= np.uint64(text[at]) << np.uint64(8 * (at - start))
         state *= _MURMUR
     state = (state ^ state >> shift) * _MURMUR
     return state ^ state >> shift
