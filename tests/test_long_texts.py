@@ -13,7 +13,7 @@ from gramlet import Classifier, InputError
 from gramlet.compat import fasttext
 from gramlet.engine.texts import pack
 from gramlet.formats.fasttext import write_fasttext
-from gramlet.models.classifier import bags, prediction
+from gramlet.models.classifier import bags, prediction, scoring
 from gramlet.text import grams, ngrams
 from gramlet.text.vocabulary import Vocabulary
 
@@ -104,6 +104,23 @@ def test_pieces_give_the_stand_ins_answer_and_the_explanation(plain, tiny_pieces
     assert model.predict(texts)[0] == labels
     np.testing.assert_allclose(model.predict(texts)[1], values, atol=1e-5)
     assert dict(own.explain(ODD[5]).features) == pytest.approx(shares, abs=1e-6)
+
+
+@pytest.mark.parametrize(("word_ngrams", "dim"), [(1, 3), (2, 20), (4, 3)])
+def test_blocks_of_tokens_give_the_vector_of_the_whole(word_ngrams, dim, tmp_path, monkeypatch):
+    shape, path = {"word_ngrams": word_ngrams, "dim": dim, "buckets": 5000}, tmp_path / "a.bin"
+    Classifier.train(TEXTS, labels=LABELS, preset="fasttext", **shape).save(path)
+    words = " ".join(TEXTS).split()
+    texts = [*ODD[:-2], *(" ".join(words[:count]) for count in range(12))]
+
+    def vectors():
+        stand_in = fasttext.load_model(path).get_sentence_vector
+        return [*gramlet.load(path).embed(texts), *map(stand_in, texts)]
+
+    whole = vectors()
+    for tokens in 1, 3:
+        monkeypatch.setattr(scoring, "_BLOCK_TOKENS", tokens)
+        np.testing.assert_allclose(vectors(), whole, atol=1e-5)
 
 
 def test_texts_that_are_weighed_in_pieces_train_as_well(tiny_pieces):

@@ -4,13 +4,11 @@ Filters on those files have thresholds that were chosen on fastText's scores. Fo
 our own score is the same but for rounding. For these, ours would be a label's frequency.
 """
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 
-from gramlet.embedding.folding import folded
 from gramlet.engine.answers import Ranking
 from gramlet.engine.texts import Texts, pack
 from gramlet.models.classifier.model import Classifier
@@ -28,10 +26,6 @@ class AsFastText:
 
     def __init__(self, classifier: Classifier) -> None:
         self._classifier, self.labels = classifier, classifier.labels
-        parameters, self._quickest = classifier.parameters, classifier
-        if (scores := folded(parameters.table, parameters.output)) is not None:
-            identity = np.eye(scores.shape[1], dtype=np.float32)
-            self._quickest = Classifier(replace(parameters, table=scores, output=identity))
 
     @cached_property
     def _fasttext(self) -> "FastTextPredictor":
@@ -46,7 +40,7 @@ class AsFastText:
     def _rank(
         self, texts: Texts, k: int | None, threshold: float | None, threads: int | None
     ) -> Ranking:
-        ranking = self._quickest._rank(texts, k, threshold, threads)
+        ranking = self._classifier._rank(texts, k, threshold, threads)
         if len(rows := np.flatnonzero(~ranking.known)):
             lines = pack(text + "\n" for text in texts.take(rows).strings())
             least = self.threshold if threshold is None else threshold

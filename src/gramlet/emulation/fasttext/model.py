@@ -25,6 +25,7 @@ from gramlet.formats.files import Origin
 from gramlet.formats.matrices import Quantized
 from gramlet.models.base import Model
 from gramlet.models.classifier import storage
+from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.paths import FilePath
 from gramlet.text.buckets import bucket_rows
 from gramlet.text.ngrams import word_hashes
@@ -83,16 +84,23 @@ class FastTextModel(Model[Any]):
             raise InputError("Model needs to be supervised for prediction!")
         if not len(self.file.labels):
             raise InputError("the model was trained with no labels, so it can only give vectors")
-        return self.pooler
+        if (parameters := self._classifier.for_ranking()) is self._classifier:
+            return self.pooler
+        return FastTextPredictor(parameters, self.file.labels.words, self.file.label_prefix)
 
     @cached_property
     def pooler(self) -> FastTextPredictor:
-        """What gives a supervised model's sentence vectors. If it has no label, one is made up."""
+        """What gives a supervised model's sentence vectors."""
+        return FastTextPredictor(self._classifier, self.file.labels.words, self.file.label_prefix)
+
+    @cached_property
+    def _classifier(self) -> ClassifierParameters:
+        """A supervised model as gramlet holds it. If it has no label, one is made up."""
         file = self.file
         if not len(file.labels):
             label = Vocabulary(pack([file.label_prefix]), np.ones(1, np.int64))
             file = replace(file, labels=label, output=np.zeros((1, self.dim), np.float32))
-        return FastTextPredictor(storage.restore(file), file.labels.words, file.label_prefix)
+        return storage.restore(file)
 
     @cached_property
     def label_array(self) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from gramlet.engine.answers import Ranking
 from gramlet.engine.arrays import Floats
 from gramlet.engine.memory import collection_paused
-from gramlet.engine.texts import Texts
+from gramlet.engine.texts import Texts, alone
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError, check_number, refuse
 from gramlet.formats.fasttext import write_fasttext
@@ -193,6 +193,11 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
 
     @cached_property
     def _predictor(self) -> "LinearPredictor | DeepPredictor":
+        parameters = self.parameters.for_ranking()
+        return self._embedder if parameters is self.parameters else LinearPredictor(parameters)
+
+    @cached_property
+    def _embedder(self) -> "LinearPredictor | DeepPredictor":
         if not self.parameters.hidden:
             return LinearPredictor(self.parameters)
         from gramlet.models.classifier.deep.prediction import DeepPredictor
@@ -236,7 +241,7 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
         elif k != 1:
             k = self._label_count(k)
         if not (isinstance(predictor, LinearPredictor) and size <= predictor.short_bytes):
-            return self.predict_batch([text], k, threshold, threads=1)[0]
+            return self._rank(alone(data), k, threshold, 1).pairs(names)[0]
         workspace = predictor.runner.workspace
         workspace.text[:size] = data
         count = workspace.rank_one(size, k, threshold)
@@ -375,7 +380,7 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
         return labels if k == -1 else min(int(k), labels)
 
     def _embed(self, texts: Texts, threads: int) -> Floats:
-        return self._predictor.embed(texts, threads)
+        return self._embedder.embed(texts, threads)
 
     def _export(self, path: FilePath, suffix: str) -> None:
         write_fasttext(storage.to_fasttext(self.parameters, path), path)

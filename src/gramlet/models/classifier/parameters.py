@@ -1,11 +1,12 @@
 """Everything that a trained classifier is, as plain data."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from gramlet.embedding.features import Features
+from gramlet.embedding.folding import folded
 from gramlet.embedding.huffman import NO_TREE
 from gramlet.embedding.output_layer import ALL_LOSSES, OutputLayer
 from gramlet.embedding.tables import dense, padded_copy
@@ -119,6 +120,12 @@ class ClassifierParameters:
         """The share of the training texts that had each label."""
         texts = self.examples or self.labels.counts.sum(dtype=np.float64)
         return np.minimum(self.labels.counts / max(float(texts), 1), 1)
+
+    def for_ranking(self) -> Self:
+        """Return parameters that give the same labels sooner, but other vectors; or else these."""
+        if self.hidden or (scores := folded(self.table, self.output)) is None:
+            return self
+        return replace(self, table=scores, output=np.eye(self.output.shape[0], dtype=np.float32))
 
     def layer(self) -> OutputLayer:
         weights = padded_copy(dense(self.output) * np.float32(1 if self.curve else self.scale))

@@ -12,6 +12,7 @@ from gramlet.engine.arrays import Bytes, Floats, Floats2d, Number
 from gramlet.engine.kernels import bind, bound_kernel, inline, kernel
 from gramlet.engine.memory import collection_paused, touch
 from gramlet.engine.runner import PIECE_BYTES, Runner, set_apart
+from gramlet.engine.simd import LANES
 from gramlet.engine.texts import Texts, pack
 from gramlet.engine.threads import in_threads, spans
 from gramlet.errors import InputError
@@ -23,6 +24,7 @@ from gramlet.models.classifier.scoring import (
     choose_labels,
     classify,
     new_scoring_workspace,
+    reads_in_blocks,
 )
 from gramlet.text.tokenizer import PADDING, normalize, normalized_size
 from gramlet.text.vocabulary import Vocabulary
@@ -34,6 +36,7 @@ NOT_NUMBERS = "the model is damaged: some weights are not numbers; fetch or trai
 
 _SHORT_BYTES = 1 << 14
 _SLICE_BYTES = 1 << 17
+_UNBROKEN_BYTES = 1 << 25  # One call of a kernel on more would keep Ctrl-C waiting.
 
 Result = TypeVar("Result")
 
@@ -138,12 +141,14 @@ class LinearPredictor:
     ) -> Ranking:
         """Fill `vectors` and return a ranking, by kernels like `_run_all` and `_rank_pooled`."""
         scorer = self._scorer
-        shape = texts.size, k
+        # Counting a long text's features first saves time only if their rows are wide.
+        is_narrow = reads_in_blocks(scorer) and scorer.table.dim <= LANES
+        shape, longest = (texts.size, k), _UNBROKEN_BYTES if is_narrow else LONG_BYTES
         ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape), np.empty(texts.size, bool))
 
         def work(workspace: PredictionWorkspace, piece: Texts, rows: slice) -> None:
             scoring, offsets = workspace.scoring, piece.offsets
-            long = np.diff(offsets) > LONG_BYTES if offsets[-1] > LONG_BYTES else None
+            long = np.diff(offsets) > longest if offsets[-1] > longest else None
             for start, stop in [(0, piece.size)] if long is None else set_apart(long):
                 some, at = piece.between(start, stop), slice(rows.start + start, rows.start + stop)
                 part = Ranking(ranking.labels[at], ranking.probabilities[at], ranking.known[at])

@@ -112,7 +112,7 @@ class Regressor(SupervisedModel):
 
     @cached_property
     def _predictor(self) -> LinearPredictor:
-        return LinearPredictor(self.parameters)
+        return LinearPredictor(self.parameters.for_ranking())
 
     def predict(self, text: str) -> float:
         """Return a text's value. One with no known feature gets the mean of the training grades.

@@ -14,6 +14,7 @@ from gramlet.embedding.features import (
     new_bag,
     weigh_repeats,
 )
+from gramlet.embedding.folding import SHORT_ROW
 from gramlet.embedding.output_layer import OutputLayer
 from gramlet.embedding.tables import (
     ReadableTable,
@@ -39,12 +40,13 @@ from gramlet.engine.arrays import (
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import padded, prefetch
 from gramlet.text.ngrams import END_HASH, END_OF_LINE, most_subwords, word_hash
-from gramlet.text.tokenizer import TokenizerRules, next_token
+from gramlet.text.tokenizer import NONE_AHEAD, TokenizerRules, next_token_ahead
 from gramlet.text.vocabulary import find, fingerprint, home_slot, prefetch_word
 
 LONG_BYTES = 1 << 19
-"""A normalised text that is longer than this fits no workspace, and is left to `long_texts.py`."""
+"""The longest normalised text that a workspace holds. `long_texts.py` takes longer ones."""
 
+_BLOCK_TOKENS = 512
 _CACHE_BYTES = 8 << 20
 _EARLY_ROWS = 1024  # Prefetching more than this would push the first out of the cache.
 _CACHED_WORD = np.dtype([("key", "i8"), ("hash", "u4"), ("mass", "f4")])
@@ -93,12 +95,21 @@ class ScoringWorkspace(NamedTuple):
     best: TopKWorkspace
 
 
+def reads_in_blocks(scorer: LinearScorer) -> bool:
+    """Return whether a workspace takes a text of any length, some tokens at a time.
+
+    It does unless a word's weight depends on its count, or its room on its length.
+    """
+    return not (scorer.recipe.normalized or scorer.recipe.hashing.longest)
+
+
 def new_scoring_workspace(scorer: LinearScorer, size: int) -> ScoringWorkspace:
     """Return room for a text of `size` bytes once normalised, but at most `LONG_BYTES`."""
     size = min(size, LONG_BYTES)
     hashing, width = scorer.recipe.hashing, padded(scorer.table.dim)
-    words = size + 1
+    words = 2 + (_BLOCK_TOKENS + hashing.word_ngrams if reads_in_blocks(scorer) else size)
     at_once = most_subwords(hashing, size, words) + words * hashing.word_ngrams
+    at_once += hashing.word_ngrams**2  # `_pool_block` lists the last n-grams twice.
     slots = 1 << max(min(_CACHE_BYTES // (4 * width), 1 << 15).bit_length() - 1, 0)
     slots = slots if hashing.longest else 1
     return ScoringWorkspace(
@@ -149,11 +160,14 @@ def _read_tokens(
     at: Number,
     stop: int,
     ended: Number,
-) -> Number:
-    """Fill in the tokens' bounds and keys, with `</s>` last if `ended`. Return their number."""
-    tokens, count = workspace.tokens, 0
+) -> tuple[Number, bool]:
+    """Fill in the tokens' bounds and keys, with `</s>` last if `ended`.
+
+    Return their number, and whether there are more than the workspace has room for.
+    """
+    tokens, count, ahead = workspace.tokens, np.uint64(0), NONE_AHEAD
     while True:
-        start, at = next_token(scorer.rules, text, at, stop)
+        start, at, ahead = next_token_ahead(scorer.rules, text, at, stop, ahead)
         if start == stop:
             break
         key = fingerprint(text, start, at)
@@ -172,9 +186,11 @@ def _read_tokens(
             prefetch(workspace.sums, slot * workspace.sums.shape[1])
         prefetch_word(scorer.words, key)
         tokens.starts[count], tokens.stops[count], tokens.keys[count] = start, at, key
-        count += 1
+        if np.int64(count) + 2 == len(tokens.keys):
+            return np.int64(count), True
+        count += np.uint64(1)
     tokens.starts[count], tokens.stops[count], tokens.keys[count] = stop, stop, _END_KEY
-    return count + ended
+    return np.int64(count) + ended, False
 
 
 @inline
@@ -198,16 +214,37 @@ def pool_text(
 
     A text that is `ended` has the token for the end of a line.
     """
+    recipe, tokens = scorer.recipe, workspace.tokens
+    clear(workspace.pooled)
+    mass, known, more = 0.0, False, True
+    while more:
+        count, more = _read_tokens(scorer, workspace, text, start, stop, ended)
+        # A block's last tokens only end its n-grams. They are read again as the next one's first.
+        own = count - more * max(recipe.hashing.word_ngrams - 1, 0)
+        block_mass, block_known = _pool_block(scorer, workspace, text, own, count)
+        mass, known, start = mass + block_mass, known | block_known, tokens.starts[own]
+    scale(workspace.pooled, np.float32(1) / divisor(recipe, mass))
+    return known, mass
+
+
+@inline
+def _pool_block(
+    scorer: LinearScorer, workspace: ScoringWorkspace, text: Bytes, own: int, count: int
+) -> Any:
+    """Add to `pooled` the features that start at the first `own` of `count` tokens.
+
+    Return their mass, and whether any is known.
+    """
     recipe, tokens, bag = scorer.recipe, workspace.tokens, workspace.bag
-    count = _read_tokens(scorer, workspace, text, start, stop, ended)
     if recipe.normalized:
         weigh_repeats(recipe, tokens.keys, count, tokens.weights, bag.seen)
-    clear(workspace.pooled)
     if recipe.hashing.longest:
         end = np.int64(0)
         mass, known = _pool_spelt_words(scorer, workspace, text, count)
     else:
-        end, mass, known = _list_words(scorer, workspace, text, count)
+        end, mass, known = _list_words(scorer, workspace, own)
+        for place in range(np.uint64(count * (recipe.hashing.word_ngrams > 1))):
+            tokens.hashes[place] = word_hash(text, tokens.starts[place], tokens.stops[place])
     if count and tokens.keys[count - 1] == _END_KEY:
         tokens.hashes[count - 1] = END_HASH
 
@@ -215,30 +252,43 @@ def pool_text(
     if recipe.hashing.word_ngrams > 1:
         end, ngram_mass = add_ngrams(recipe, tokens.hashes, count, bag, end)
         mass += ngram_mass
-    pool_any(scorer.table, bag.rows, bag.weights, end, workspace.pooled)
-    scale(workspace.pooled, np.float32(1) / divisor(recipe, mass))
+        if own < count:  # The n-grams that start later are the last in the bag, and are taken out.
+            twice, later_mass = add_ngrams(recipe, tokens.hashes[own:], count - own, bag, end)
+            end, mass = end - (twice - end), mass - later_mass
+    _pool_rows(scorer.table, bag, end, workspace.pooled)
     # Word n-grams of unknown words find rows only by collision, so they make a text known only
     # in a pruned classifier, where few buckets have a row.
-    return known or (recipe.pruned and end > words_end), mass
+    return mass, known or (recipe.pruned and end > words_end)
 
 
 @inline
-def _list_words(scorer: LinearScorer, workspace: ScoringWorkspace, text: Bytes, count: int) -> Any:
+def _pool_rows(table: ReadableTable, bag: Bag, count: Number, out: Floats) -> None:
+    """Do what `pool_any` does. For a short row, its vector load would wait for two cache lines."""
+    if table.width or table.dim > SHORT_ROW:
+        pool_any(table, bag.rows, bag.weights, count, out)
+        return
+    for column in range(np.uint64(table.dim)):
+        summed = np.float32(0)
+        for place in range(np.uint64(count)):
+            summed += bag.weights[place] * table.values[np.uint64(bag.rows[place]), column]
+        out[column] += summed
+
+
+@inline
+def _list_words(scorer: LinearScorer, workspace: ScoringWorkspace, count: Number) -> Any:
     """Put whole words in the bag. Return its end, their mass, and whether any is known."""
     recipe, tokens, bag = scorer.recipe, workspace.tokens, workspace.bag
-    end, mass, known = np.int64(0), np.float32(0), False
-    for place in range(count):
+    end, squares, known = np.uint64(0), np.float32(0), False
+    for place in range(np.uint64(count)):
         if count > _EARLY_ROWS:  # What `_read_tokens` prefetched has left the cache again.
-            prefetch_word(scorer.words, tokens.keys[min(place + 16, count - 1)])
+            prefetch_word(scorer.words, tokens.keys[min(np.int64(place) + 16, count - 1)])
         word = find(scorer.words, tokens.keys[place])
         weight = tokens.weights[place] if recipe.normalized else np.float32(1)
         bag.rows[end], bag.weights[end] = word, weight
-        end += word >= 0
-        mass += mass_of(recipe, weight) * np.float32(word >= 0 or recipe.normalized)
-        known |= word >= 0 and tokens.keys[place] != _END_KEY
-        if recipe.hashing.word_ngrams > 1:
-            tokens.hashes[place] = word_hash(text, tokens.starts[place], tokens.stops[place])
-    return end, mass, known
+        end += np.uint64(word >= 0)
+        squares += weight * weight
+        known |= (word >= 0) & (tokens.keys[place] != _END_KEY)
+    return np.int64(end), squares if recipe.normalized else np.float32(end), known
 
 
 @inline
