@@ -7,7 +7,7 @@ from gramlet.embedding.binary_loss import target_sampler
 from gramlet.embedding.features import Features
 from gramlet.embedding.huffman import huffman_tree, path_signs
 from gramlet.embedding.tables import padded_copy
-from gramlet.embedding.window_loop import new_workspace, train_passages
+from gramlet.embedding.window_loop import new_workspace, own_state, train_passages
 from gramlet.embedding.window_settings import WindowConfig
 from gramlet.embedding.window_training import new_state, word_sampler
 from gramlet.embedding.windows import CONCATENATED, MEAN, SEPARATE, SUM, TokenStream
@@ -121,14 +121,15 @@ def test_wide_tiles_change_no_bit(pooling, width):
     np.testing.assert_array_equal(trained(wide=True), trained(wide=False))
 
 
-@pytest.mark.parametrize("copied", [12, WORDS])
-def test_a_lone_threads_private_rows_give_what_shared_ones_do(copied):
-    shared, private = random_state(32, SEPARATE), random_state(32, SEPARATE, spare=2 * copied)
-    for state in shared, private:
-        workspace = new_workspace(state, np.random.default_rng(0), thread=1, threads=2)
-        train_passages(state, workspace, STREAM, np.zeros(1, np.int64), 0.1, 0.1)
+@pytest.mark.parametrize(("width", "spare"), [(32, 0), (2048, 24)])
+def test_a_lone_threads_private_rows_give_what_shared_ones_do(width, spare):
+    shared, private = random_state(width, SEPARATE), random_state(width, SEPARATE, spare)
+    for state, thread in (shared, 0), (private, 1):
+        workspace = new_workspace(state, np.random.default_rng(0), thread, threads=thread + 1)
+        own = own_state(state, workspace)
+        train_passages(own, workspace, STREAM, np.zeros(1, np.int64), 0.01, 0.01)
 
-    assert private.outputs[WORDS + copied :].any()
-    assert not private.outputs[WORDS : WORDS + copied].any()
+    assert len(workspace.private_outputs.own) == (spare // 2 or WORDS)
+    assert (workspace.private_outputs.own != workspace.private_outputs.originals).any()
     np.testing.assert_allclose(private.outputs[:WORDS], shared.outputs, atol=1e-6)
-    np.testing.assert_array_equal(private.table, shared.table)
+    np.testing.assert_allclose(private.table, shared.table, atol=1e-6)

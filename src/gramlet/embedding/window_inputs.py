@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gramlet.embedding.tables import add_scaled, assign, clear, pool, prefetch_row
+from gramlet.embedding.tables import add_scaled, assign, clear, pool
 from gramlet.embedding.windows import CONCATENATED, PASSAGE_TOKENS, TokenStream, WindowState
 from gramlet.engine.arrays import (
     Floats,
@@ -23,7 +23,16 @@ from gramlet.engine.arrays import (
 )
 from gramlet.engine.kernels import inline
 from gramlet.engine.random import random_below, random_bits
-from gramlet.engine.simd import LANES, load, multiply_add, prefetch, splat, store, subtract
+from gramlet.engine.simd import (
+    LANES,
+    load,
+    multiply_add,
+    prefetch,
+    prefetch_to_write,
+    splat,
+    store,
+    subtract,
+)
 
 _AHEAD = 2  # How many words early a word's rows are fetched from memory.
 _PREFETCHED_ROWS = 32
@@ -90,10 +99,12 @@ def _slot(inputs: Inputs, at: Number) -> Number:
 
 
 @inline
-def enter_word(state: WindowState, inputs: Inputs, at: Number, count: Number) -> None:
+def enter_word(
+    state: WindowState, inputs: Inputs, at: Number, count: Number, training: Number
+) -> None:
     """Compose the word at `at` into the ring, and prefetch what the next few will need."""
     (rows, weights, _), table, width = state.words, state.table, state.table.shape[1]
-    prefetch_row(table, inputs.entries[np.uint64(min(at + _AHEAD, count - 1)), 2], width)
+    _prefetch(table, inputs.entries[np.uint64(min(at + _AHEAD, count - 1)), 2], training)
     first, stop, row = inputs.entries[np.uint64(at)]
     vector, copy = inputs.ring[_slot(inputs, at)], inputs.entered[_slot(inputs, at)]
     if stop - first == 1:
@@ -106,7 +117,7 @@ def enter_word(state: WindowState, inputs: Inputs, at: Number, count: Number) ->
         prefetch(rows, inputs.entries[min(at + 3, count - 1), 0] + LANES - 1)
         first, stop, _ = inputs.entries[at + 1]
         for row in rows[first + 1 : min(stop, first + _PREFETCHED_ROWS)]:
-            prefetch_row(table, row, width)
+            _prefetch(table, row, training)
 
 
 @inline
@@ -167,6 +178,16 @@ def list_words(
         inputs.listed[np.uint64(end)] = slot if low <= other <= high else gap
         end += other != at
     return end
+
+
+@inline
+def _prefetch(table: Floats, row: Number, training: Number) -> None:
+    """A row that is fetched only to be read has to be asked for again when it is written."""
+    for at in range(row * table.shape[1], (row + 1) * table.shape[1], LANES):
+        if training:
+            prefetch_to_write(table, at)
+        else:
+            prefetch(table, at)
 
 
 @inline

@@ -67,7 +67,8 @@ class WindowWorkspace(NamedTuple):
     stops: Ints  # where each list of decisions ends
     cold_stops: Ints  # where its rows that are worth prefetching end
     random: Words64
-    private: PrivateRows
+    private_table: PrivateRows
+    private_outputs: PrivateRows
 
 
 def new_workspace(
@@ -84,8 +85,15 @@ def new_workspace(
         stops=np.zeros(_LISTS, np.int64),
         cold_stops=np.zeros(_LISTS, np.int64),
         random=random_state(generator) if generator else np.zeros(1, np.uint64),
-        private=new_private_rows(state.outputs, shared_outputs(state), thread, threads),
+        private_table=new_private_rows(state.table, len(state.table), thread, threads),
+        private_outputs=new_private_rows(state.outputs, shared_outputs(state), thread, threads),
     )
+
+
+def own_state(state: WindowState, workspace: WindowWorkspace) -> WindowState:
+    """Return the state to train with this workspace, which may hold copies of whole matrices."""
+    table = workspace.private_table.matrix(state.table)
+    return state._replace(table=table, outputs=workspace.private_outputs.matrix(state.outputs))
 
 
 @kernel
@@ -99,7 +107,8 @@ def train_passages(
 ) -> tuple[float, int]:
     """Train on the passages in `order`. Return the summed loss, and the number of predictions."""
     loss, predictions = 0.0, 0
-    copy_private(workspace.private, state.outputs)
+    copy_private(workspace.private_table)
+    copy_private(workspace.private_outputs)
     for visit in range(len(order)):
         if visit + 2 < len(order):
             prefetch(stream.bounds, order[visit + 2])
@@ -109,7 +118,8 @@ def train_passages(
         rate = np.float32(first_rate + (last_rate - first_rate) * visit / len(order))
         result = _train_passage(state, workspace, stream, order[visit], rate, rate)
         loss, predictions = loss + result[0], predictions + result[1]
-    merge_private(workspace.private, state.outputs)
+    merge_private(workspace.private_table)
+    merge_private(workspace.private_outputs)
     return loss, predictions
 
 
@@ -167,7 +177,7 @@ def _train_passage(
     run_start = random[0]
     for at in range(-max(window, _AHEAD), count + window):
         if window and 0 <= at + window < count:
-            enter_word(state, inputs, at + window, count)
+            enter_word(state, inputs, at + window, count, shared_rate)
         coming = at + _AHEAD
         if 0 <= coming < count:
             if state.fast_concat:  # The same random numbers draw the same negatives.
@@ -185,7 +195,7 @@ def _train_passage(
                     size = min(state.most_sharing, (size + 1) // 2)
                 if done:
                     redraw_negatives(state.sampler, inputs.kept[at], random, decisions, start)
-                    redirect(workspace.private, decisions.rows, start, stop)
+                    redirect(workspace.private_outputs, decisions.rows, start, stop)
                 listed = inputs.listed[done : done + size]
                 loss += _predict(
                     state, workspace, listed, (start, stop), fetched, rate, shared_rate
@@ -208,7 +218,7 @@ def _prepare(
 ) -> None:
     """List from `start` the decisions for the token at `at`."""
     kept, decisions, random = workspace.inputs.kept, workspace.decisions, workspace.random
-    sampler, private = state.sampler, workspace.private
+    sampler, private = state.sampler, workspace.private_outputs
     target, right, stop = np.int64(kept[np.uint64(at)]), kept[at : at + 1], start
     cold_stop = start
     if sampler.negatives:
@@ -221,7 +231,8 @@ def _prepare(
         prefetch_path(state.stretches, kept[np.uint64(min(at + _AHEAD, count - 1))])
     redirect(private, decisions.rows, start, stop)
     workspace.stops[at & (_LISTS - 1)] = stop
-    workspace.cold_stops[at & (_LISTS - 1)] = 0 if private.is_whole else cold_stop
+    is_all_cached = len(private.own) == len(state.outputs)
+    workspace.cold_stops[at & (_LISTS - 1)] = 0 if is_all_cached else cold_stop
 
 
 @inline

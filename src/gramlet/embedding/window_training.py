@@ -12,8 +12,8 @@ from gramlet.embedding.binary_loss import TargetSampler, target_sampler
 from gramlet.embedding.features import Entries, Features, spell_out
 from gramlet.embedding.huffman import NO_TREE, huffman_tree
 from gramlet.embedding.paths import stretches_of
-from gramlet.embedding.private_rows import private_count, tokens_between_merges
-from gramlet.embedding.window_loop import new_workspace, train_passages
+from gramlet.embedding.private_rows import spare_count
+from gramlet.embedding.window_loop import new_workspace, own_state, train_passages
 from gramlet.embedding.window_settings import USUAL_RATE, WindowConfig
 from gramlet.embedding.windows import (
     CONCATENATED,
@@ -47,6 +47,7 @@ OnEpoch = Callable[[dict[str, float]], object] | None
 
 _ROUND_TOKENS = 1 << 28
 _PIECE_WORK = 1 << 24  # tokens times columns times rows
+_TOKENS_EACH_ROW, _FEWEST_TOKENS = 16, 1024  # in a piece, between merges of `PrivateRows`
 
 
 class Owners(NamedTuple):
@@ -150,10 +151,9 @@ def stream_of(ids: Ids, offsets: Ints, lookup: Hashes, owners: Owners) -> TokenS
 
 
 def new_outputs(words: int, width: int, hierarchical: bool, threads: int | None) -> Floats:
-    """Return zeros for the output layer: a row for each word, then any `PrivateRows`."""
-    threads = thread_count(threads)
-    private = private_count(words, width, hierarchical) if threads > 1 else 0
-    return aligned_zeros(words + threads * private, width)
+    """Return zeros for the output layer: a row for each word, then any spare for `PrivateRows`."""
+    spare = spare_count(words, width, thread_count(threads)) if hierarchical else 0
+    return aligned_zeros(words + spare, width)
 
 
 def new_state(
@@ -289,14 +289,19 @@ def train_round(
     """Train on the passages in `order`. Return the summed loss, and the number of predictions."""
     tokens, threads = offsets_of(np.diff(stream.bounds)[order]), thread_count(threads)
     workspaces = [new_workspace(state, generator, thread, threads) for thread in range(threads)]
+    states = [own_state(state, workspace) for workspace in workspaces]
     results: list[tuple[float, int]] = []
 
     def work(thread: int, span: tuple[int, int]) -> None:
         first, last = (rate(tokens[end] / max(tokens[-1], 1)) for end in span)
         piece = order[slice(*span)]
-        results.append(train_passages(state, workspaces[thread], stream, piece, first, last))
+        results.append(
+            train_passages(states[thread], workspaces[thread], stream, piece, first, last)
+        )
         advance(int(tokens[span[1]] - tokens[span[0]]))
 
-    size = min(piece_tokens(state), tokens_between_merges(workspaces[0].private))
+    size = piece_tokens(state)
+    if states[0].outputs is not state.outputs:  # The fewer the rows, the sooner copies drift apart.
+        size = min(size, max(_TOKENS_EACH_ROW * len(state.outputs), _FEWEST_TOKENS))
     in_threads(work, ragged_spans(tokens, size), threads)
     return sum(loss for loss, _ in results), sum(count for _, count in results)

@@ -56,8 +56,7 @@ def fit_words(
     own["loss"] = "hierarchical" if hierarchical else "sampled"
     config = resolve(WindowConfig, checked(WordSettings, shared), own)
     few_words = hierarchical or args.loss is loss_name.ns
-    copies = config.threads if few_words else 1  # Only the window loop uses private rows.
-    outputs = new_outputs(len(words), table.shape[1], hierarchical, copies)
+    outputs = new_outputs(len(words), table.shape[1], hierarchical, config.threads)
     state = new_state(
         replace(fasttext_features(file), word_ngrams=1),
         (table, outputs, table[:0]),
