@@ -26,7 +26,7 @@ from gramlet.embedding.tables import dot, scale
 from gramlet.embedding.top_k import TopKWorkspace
 from gramlet.emulation.fasttext.lines import starting_with
 from gramlet.engine.answers import Ranking
-from gramlet.engine.arrays import Floats, Floats2d, Number
+from gramlet.engine.arrays import Floats, Floats2d, Number, PythonBytes
 from gramlet.engine.kernels import bind, bound_kernel, inline, kernel
 from gramlet.engine.simd import LANES, lanes_at_least, load, splat, trailing_zeros
 from gramlet.engine.texts import Texts, alone
@@ -40,6 +40,7 @@ from gramlet.models.classifier.prediction import (
     copy_out,
 )
 from gramlet.models.classifier.scoring import LinearScorer, ScoringWorkspace, pool_text
+from gramlet.text.tokenizer import normalize
 
 if TYPE_CHECKING:
     from gramlet.models.classifier.counted_text import CountedText
@@ -56,9 +57,10 @@ class _LineWorkspace(PredictionWorkspace):
         super().__init__(scorer, map_table, size)
         self.values = self.scoring.best.values
         self.first_value = self.values[:1]
+        self.vector = self.scoring.pooled[: scorer.table.dim]
 
     @cached_property
-    def rank_line(self) -> Callable[[int, bool, int, float], int]:
+    def rank_line(self) -> Callable[[bytes, bool, int, float], int]:
         return bind(_rank_line, self.for_one_text())
 
 
@@ -89,16 +91,14 @@ class FastTextPredictor(LinearPredictor):
         self, line: bytes, ended: bool, k: int, threshold: float
     ) -> tuple[tuple[str, ...], NDArray[np.float64]]:
         """Return labels and their probabilities. `line` has no newline, but may be `ended`."""
-        size = len(line)
         if k != 1:
             k = self.label_count(k)
-        if size > self.short_bytes:
+        if len(line) > self.short_bytes:
             ranking = self.rank(_alone(line, ended), k, threshold, 1)
             found = ranking.labels >= 0
             return self._named(ranking.labels[found].tolist()), ranking.probabilities[found]
         workspace = self.runner.workspace
-        workspace.text[:size] = line
-        count = workspace.rank_line(size, ended, k, threshold)
+        count = workspace.rank_line(line, ended, k, threshold)
         if count == 1:
             return self._alone[workspace.labels[0]], workspace.first_value.copy()
         if count == _NOT_NUMBERS:
@@ -113,9 +113,8 @@ class FastTextPredictor(LinearPredictor):
         if len(line) > self.short_bytes:
             return np.array(self.embed(_alone(line, ended), 1)[0])
         workspace = self.runner.workspace
-        workspace.text[: len(line)] = line
-        workspace.rank_line(len(line), ended, 0, 0.0)
-        vector: Floats = workspace.scoring.pooled[: self._scorer.table.dim].copy()
+        workspace.rank_line(line, ended, 0, 0.0)
+        vector: Floats = workspace.vector.copy()
         return vector
 
     def _counted(self, prepared: Texts) -> "CountedText":
@@ -147,9 +146,10 @@ def _alone(line: bytes, ended: bool) -> Texts:
 
 
 @bound_kernel
-def _rank_line(bound: OneText, size: int, ended: bool, k: int, threshold: float) -> Number:
-    scorer, workspace, text, _ = bound
-    _, rows = pool_text(scorer, workspace, text, np.int64(0), size, ended)
+def _rank_line(bound: OneText, line: PythonBytes, ended: bool, k: int, threshold: float) -> Number:
+    scorer, workspace, padded = bound
+    stop = normalize(scorer.rules, line, np.int64(0), len(line), padded, np.int64(0))
+    _, rows = pool_text(scorer, workspace, padded, np.int64(0), stop, ended)
     return _classify(scorer, workspace, rows > 0, k, threshold)
 
 

@@ -231,7 +231,7 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
         except AttributeError:
             message = f"predict takes one str, not {type(text).__name__}; predict_batch takes many"
             raise TypeError(message) from None
-        names, size = predictor.names, len(data)
+        names = predictor.names
         if threshold is None:
             threshold = self._threshold
         elif not 0 <= threshold <= 1:
@@ -240,11 +240,10 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
             k = self._usual_k if threshold else 1
         elif k != 1:
             k = self._label_count(k)
-        if not (isinstance(predictor, LinearPredictor) and size <= predictor.short_bytes):
+        if not (isinstance(predictor, LinearPredictor) and len(data) <= predictor.short_bytes):
             return self._rank(alone(data), k, threshold, 1).pairs(names)[0]
         workspace = predictor.runner.workspace
-        workspace.text[:size] = data
-        count = workspace.rank_one(size, k, threshold)
+        count = workspace.rank_one(data, k, threshold)
         labels, probabilities = workspace.labels, workspace.probabilities
         if count == 1:
             return [(names[labels[0]], probabilities[0])]

@@ -8,7 +8,7 @@ import numpy as np
 
 from gramlet.embedding.tables import readable
 from gramlet.engine.answers import Ranking
-from gramlet.engine.arrays import Bytes, Floats, Floats2d, Number
+from gramlet.engine.arrays import Bytes, Floats, Floats2d, Number, PythonBytes
 from gramlet.engine.kernels import bind, bound_kernel, inline, kernel
 from gramlet.engine.memory import collection_paused, touch
 from gramlet.engine.runner import PIECE_BYTES, Runner, set_apart
@@ -26,7 +26,7 @@ from gramlet.models.classifier.scoring import (
     new_scoring_workspace,
     reads_in_blocks,
 )
-from gramlet.text.tokenizer import PADDING, normalize, normalized_size
+from gramlet.text.tokenizer import normalize, normalized_size
 from gramlet.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ _UNBROKEN_BYTES = 1 << 25  # One call of a kernel on more would keep Ctrl-C wait
 
 Result = TypeVar("Result")
 
-OneText: TypeAlias = tuple[LinearScorer, ScoringWorkspace, Bytes, Bytes]
-"""What a kernel for one short text is bound to. The arrays hold the text, raw and normalised."""
+OneText: TypeAlias = tuple[LinearScorer, ScoringWorkspace, Bytes]
+"""What a kernel for one short text is bound to. The array has room for it once normalised."""
 
 
 class PredictionWorkspace:
@@ -50,21 +50,19 @@ class PredictionWorkspace:
     def __init__(self, scorer: LinearScorer, map_table: Callable[[], None], size: int) -> None:
         self._scorer, self._map_table = scorer, map_table
         self.scoring = new_scoring_workspace(scorer, size)
-        self._text = np.empty(_SHORT_BYTES + PADDING, np.uint8)
-        # Python reads and writes single items of a memoryview faster than those of an array.
-        self.text = self._text.data
+        # Python reads single items of a memoryview faster than those of an array.
         self.labels = self.scoring.best.targets.data
         self.probabilities: Any = self.scoring.best.values.data
 
     @cached_property
-    def rank_one(self) -> Callable[[int, int, float], int]:
-        """Given the length of `text`, `k` and a threshold, fill `labels` and `probabilities`."""
+    def rank_one(self) -> Callable[[bytes, int, float], int]:
+        """Given a short text, `k` and a threshold, fill `labels` and `probabilities`."""
         return bind(_rank_one, self.for_one_text())
 
     def for_one_text(self) -> OneText:
         self._map_table()
         normalized = np.empty(normalized_size(self._scorer.rules, _SHORT_BYTES), np.uint8)
-        return self._scorer, self.scoring, self._text, normalized
+        return self._scorer, self.scoring, normalized
 
 
 class LinearPredictor:
@@ -198,9 +196,9 @@ def in_slices(
 
 
 @bound_kernel
-def _rank_one(bound: OneText, size: int, k: int, threshold: float) -> int:
-    scorer, workspace, text, normalized = bound
-    stop = normalize(scorer.rules, text, np.int64(0), size, normalized, np.int64(0))
+def _rank_one(bound: OneText, text: PythonBytes, k: int, threshold: float) -> int:
+    scorer, workspace, normalized = bound
+    stop = normalize(scorer.rules, text, np.int64(0), len(text), normalized, np.int64(0))
     return classify(scorer, workspace, normalized, np.int64(0), stop, k, threshold)[0]
 
 

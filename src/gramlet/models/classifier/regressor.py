@@ -130,11 +130,10 @@ class Regressor(SupervisedModel):
         except AttributeError:
             message = f"predict takes one str, not {type(text).__name__}; predict_batch takes many"
             raise TypeError(message) from None
-        if (size := len(data)) > predictor.short_bytes:
+        if len(data) > predictor.short_bytes:
             return self.predict_batch([text], threads=1)[0]
         workspace = predictor.runner.workspace
-        workspace.text[:size] = data
-        if not workspace.rank_one(size, 1, 0.0):
+        if not workspace.rank_one(data, 1, 0.0):
             raise InputError(NOT_NUMBERS)
         mean, deviation, lowest, highest = self._grading
         value: float = mean + deviation * workspace.probabilities[0]
