@@ -107,6 +107,7 @@ def trained(
             output, history = fit_words(file, text, args, settings)
         else:
             config = linear_config(checked(ClassifierSettings, {"preset": "fasttext", **settings}))
+            config = replace(config, pretrained=args.pretrainedVectors or None)
             monitor = Monitor(on_epoch=history.append, deadline=deadline)
             output = dense(fit(classifier_of(file), examples, config, monitor).output)
     except DivergedError:

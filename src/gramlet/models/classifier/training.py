@@ -30,6 +30,7 @@ from gramlet.models.classifier.few_examples import FEW_EXAMPLES, calibration_by_
 from gramlet.models.classifier.folds import with_share_held_out
 from gramlet.models.classifier.grade_validation import grading_of, validation_for
 from gramlet.models.classifier.initial import extended, fresh
+from gramlet.models.classifier.narrowing import Narrowing
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.replay import Replay
 from gramlet.models.classifier.settings import ClassifierSettings, inheritable
@@ -156,7 +157,9 @@ def fit(
     start, examples = _with_class_weights(start, examples.usable_with(start.loss), config)
     if start.loss == "squared" and not start.grading:
         start = replace(start, grading=grading_of(examples))
-    trainer = Trainer(start, examples, config, monitor.deadline, ray, bags)
+    narrowing = Narrowing.of(start, config)
+    first = narrowing.start if narrowing else start
+    trainer = Trainer(first, examples, config, monitor.deadline, ray, bags)
     visits = config.epochs * len(examples.members)
     with progress("Training", 1) as show:
         trainer.advance = lambda done: (monitor.advance or show)(done / visits)
@@ -166,6 +169,8 @@ def fit(
             trained, history = _fit_alone(trainer, monitor)
     if trainer.transfer:
         trained = trainer.transfer.folded(trained)
+    if narrowing:
+        trained = narrowing.widened(trained)
     used = recorded(replace(config, loss=start.loss, dim=start.dim))
     squares = dense(trained.table)[:, start.dim].copy() if trainer.state.adaptive else None
     return replace(
