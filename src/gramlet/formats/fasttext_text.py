@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from gramlet.engine.arrays import Bytes, Doubles2d, Floats, Floats2d, Ids, Ids2d, Number
 from gramlet.engine.kernels import inline, kernel
+from gramlet.engine.simd import store_word
 from gramlet.engine.texts import Texts
 from gramlet.engine.threads import map_in_order, spans, thread_count
-from gramlet.formats.decimals import leading_power, times_ten_to
+from gramlet.formats.decimals import LONGEST_NUMBER, leading_power, times_ten_to, write_integer
 
 _NOT_FINITE = np.frombuffer(b"infnan", np.uint8)
 _LONGEST = 14  # bytes in a number with the space after it
+_NO_WHOLE_PART = int.from_bytes(b"0.000000", "little")
 _PIECE_NUMBERS = 1 << 16
 
 
@@ -29,7 +31,8 @@ def vector_lines(
     def lines(span: tuple[int, int]) -> Bytes:
         rows = np.require(vectors[slice(*span)], np.float32, ["C", "A", "W"])
         part = titles.between(*span)
-        out = np.empty(_LONGEST * rows.size + np.ptp(part.offsets) + 2 * len(rows), np.uint8)
+        room = _LONGEST * rows.size + np.ptp(part.offsets) + 2 * len(rows)
+        out = np.empty(room + LONGEST_NUMBER, np.uint8)
         return out[: _write_vectors(rows, part, 6 if dump else 5, dump, out)]
 
     pieces = spans(len(vectors), 1 + _PIECE_NUMBERS // vectors.shape[1])
@@ -41,7 +44,8 @@ def prediction_lines(
 ) -> Bytes:
     """Return a line for each row of `labels` up to any -1, with or without the `numbers`."""
     sizes = np.diff(names.offsets)[labels[labels >= 0]]
-    out = np.empty(sizes.sum() + (_LONGEST + 1) * len(sizes) + len(labels), np.uint8)
+    room = sizes.sum() + (_LONGEST + 1) * len(sizes) + len(labels)
+    out = np.empty(room + LONGEST_NUMBER, np.uint8)
     return out[: _write_predictions(names, labels, probabilities, numbers, out)]
 
 
@@ -101,21 +105,22 @@ def _write_number(value: Number, digits: Number, out: Bytes, end: Number) -> Num
 
     leading = leading_power(size) if size else 0
     scaled = times_ten_to(size, digits - 1 - leading)
-    rest, ten = np.uint64(np.rint(scaled)), np.uint64(10)
+    rest = np.int64(np.rint(scaled))
     if rest >= times_ten_to(1.0, digits):
-        rest, leading = rest // ten, leading + 1
+        rest, leading = rest // 10, leading + 1
 
     plain = -4 <= leading < digits
-    point = end + 1 + max(leading, 0) * plain
-    stop = point + digits - leading * plain
-    while stop > point + 1 and not rest % ten:
-        rest, stop = rest // ten, stop - 1
-    for at in range(stop - 1, point, -1):
-        rest, out[np.uint64(at)] = rest // ten, np.uint64(48) + rest % ten
-    for at in range(point - 1, end - 1, -1):
-        rest, out[np.uint64(at)] = rest // ten, np.uint64(48) + rest % ten
-    out[point] = ord(".")
-    stop -= stop == point + 1
+    if plain and leading < 0:
+        store_word(out, end, _NO_WHOLE_PART)
+        stop = write_integer(rest, out, end + 1 - leading)
+    else:  # The digits are written one place on, and those before the point are moved back.
+        stop, point = write_integer(rest, out, end + 1), end + 1 + leading * plain
+        for at in range(end, point):
+            out[np.uint64(at)] = out[np.uint64(at + 1)]
+        out[point] = ord(".")
+    while out[np.uint64(stop - 1)] == ord("0"):
+        stop -= 1
+    stop -= out[np.uint64(stop - 1)] == ord(".")
     if not plain:
         out[stop], out[stop + 1] = ord("e"), ord("-") if leading < 0 else ord("+")
         out[stop + 2], out[stop + 3] = 48 + abs(leading) // 10, 48 + abs(leading) % 10
