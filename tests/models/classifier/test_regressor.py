@@ -127,7 +127,7 @@ def test_the_commands_go_from_a_table_to_values(table, capsys):
         return capsys.readouterr()[status]
 
     trained = output(f"train regressor {table} -o m.gramlet --valid 0.2")
-    assert "valid spearman" in trained
+    assert "held-out rmse" in trained
     assert "always guessing the mean" in trained
     first = json.loads(output(f"predict m.gramlet {table} --json").splitlines()[0])
     assert first == {"value": pytest.approx(gramlet.load("m.gramlet").predict(TEXTS[0]))}
