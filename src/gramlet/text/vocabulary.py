@@ -15,11 +15,12 @@ from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.random import mix
 from gramlet.engine.simd import load_word, prefetch
 from gramlet.engine.texts import Texts, pack
-from gramlet.text.tokenizer import TokenizerRules, next_token
+from gramlet.text.tokenizer import NONE_AHEAD, TokenizerRules, next_token, next_token_ahead
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio, the usual multiplier of hashes.
 _AHEAD = 16  # A word's slot is prefetched this many words before it is looked up.
 _MUCH_TEXT = 1 << 24
+_LEAST_ROOM = 256  # Most searches among a few labels fail, which is quickest at an empty slot.
 
 
 class Vocabulary:
@@ -42,7 +43,7 @@ class Vocabulary:
     @cached_property
     def table(self) -> Ints:
         """Rows of (fingerprint, id), for `find`. A repeated word keeps its first id."""
-        return _new_table(self.texts, len(self))
+        return _new_table(self.texts, max(len(self), _LEAST_ROOM))
 
     def ids(self, words: Texts | Iterable[str]) -> Ids:
         """Return each word's number, or -1."""
@@ -239,11 +240,13 @@ def _find_tokens(
     count = 0
     for text in range(len(offsets) - 1):
         stop = texts.offsets[text + 1]
-        start, at = next_token(rules, texts.data, texts.offsets[text], stop)
+        start, at, ahead = next_token_ahead(
+            rules, texts.data, texts.offsets[text], stop, NONE_AHEAD
+        )
         while start < stop:
             ids[count] = find(table, fingerprint(texts.data, start, at))
             count += ids[count] >= 0
-            start, at = next_token(rules, texts.data, at, stop)
+            start, at, ahead = next_token_ahead(rules, texts.data, at, stop, ahead)
         offsets[text + 1] = count
 
 
