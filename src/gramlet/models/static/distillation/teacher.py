@@ -120,9 +120,9 @@ class Teacher:
         kinds = nn.Embedding | nn.EmbeddingBag
         table = next(module for module in self._model.modules() if isinstance(module, kinds))
         ids, offsets = tokenizer.ids(pack(words), Selection())
-        used, ids = np.unique(ids, return_inverse=True)
+        used, places = np.unique(ids, return_inverse=True)
         rows = table.weight.detach()[used].float().cpu().numpy()
-        return summed_rows(rows, ids.astype(np.int32), offsets)
+        return summed_rows(rows, places.astype(np.int32), offsets)
 
     def vectors(
         self,
