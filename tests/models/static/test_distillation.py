@@ -223,11 +223,16 @@ def test_given_vectors_may_have_a_named_tokenizer(tmp_path):
     assert student.history[0]["valid_spearman"] > 0.8
 
 
-def test_numbers_count_as_much_as_asked():
-    vectors, texts = summed(texts := texts_of(100)), [f"{text} 77" for text in texts]
-    ignoring, heeding = (distill(vectors, texts, number_weight=weight) for weight in (0, 2))
-    assert np.allclose(*ignoring.embed(["tennis 77", "tennis"]))
-    assert not np.allclose(*heeding.embed(["tennis 77", "tennis"]))
+def test_a_number_counts_twice_as_much_as_a_word_in_its_place():
+    vectors = summed(texts := texts_of(400))
+    students = (distill(vectors, [it.replace("judo", new) for it in texts]) for new in "7q")
+    number, word = (
+        np.linalg.norm(student.parameters.rows, axis=1)[
+            [student.parameters.tokenizer.tokens.index(token) for token in (new, "tennis")]
+        ]
+        for student, new in zip(students, "7q", strict=True)
+    )
+    assert number[0] / number[1] == pytest.approx(2 * word[0] / word[1], rel=0.1)
 
 
 def test_a_learnt_tokenizer_is_repeatable_and_keeps_any_script():

@@ -34,6 +34,9 @@ _FEWEST_TEXTS = 30_000  # A smaller corpus is topped up with made-up texts.
 _FEWEST_TOKENS, _FEWEST_TAUGHT = 2048, 256  # The teacher reads these however short the time is.
 _MAX_LENGTH = 512  # The tokens of a text that count, as in model2vec.
 _MISSPELT = 0.12  # The share of the texts that are learnt from a second time, with slips.
+# People who compare two texts give their numbers more weight than the fit does. This raises the
+# correlation by .017 on the STS benchmark's training set, and leaves classifiers as they were.
+_NUMBER_WEIGHT = 2
 _BLOCK = 8192
 
 
@@ -228,7 +231,7 @@ def _learn(
         guess = fitting.first_guess(counts, targets, alone @ axes, shares)
     fitted = fitting.fit(counts, targets, guess, deadline - 1, threads)
     is_number = [any(map(str.isdecimal, text)) for text in tokens.spellings(lessons.tokenizer)]
-    weights = np.where(is_number, config.number_weight, 1).astype(np.float32)
+    weights = np.where(is_number, _NUMBER_WEIGHT, 1).astype(np.float32)
     table = fitting.finished(counts, fitted, weights)
 
     figures: dict[str, float] = {"texts": lessons.real - held, "held_out": held}

@@ -24,12 +24,6 @@ class DistillSettings(TextSettings, total=False):
         Range(100, 10**7),
         "About the most tokens to keep, those of the corpus first. Default: 60,000.",
     ]
-    number_weight: Annotated[
-        float,
-        Range(0, 10),
-        "A factor for tokens with digits. Default: 2, since people give numbers more weight than a "
-        "fit does. Use 0 where they are noise, such as order numbers.",
-    ]
     tokenizer: Annotated[
         str | os.PathLike[str],
         "A tokenizer.json, or a model that has one. Default: the teacher's, or with your own "
@@ -45,7 +39,6 @@ class DistillConfig:
     dim: int = 256
     max_texts: int = 500_000
     vocabulary_size: int = 60_000
-    number_weight: float = 2
     tokenizer: FilePath | None = None
     threads: int | None = None
     seed: int = 0
