@@ -46,8 +46,8 @@ _FEW, _MANY = 20, 100  # examples a label. Each pair below has a value for the t
 _OWN_RATES = 0.3, 1.0  # Slower rows leave more for the pretrained vector to explain.
 _VECTOR_RATES = 0.08, 1.0
 _PASSES = 3, 1  # in an epoch. In more and smaller steps, the examples' order matters less.
-_HEAD_STARTS = 320.0, 0.0  # the factor for the first fit, which its penalty leaves small
-_PENALTY, _GRADE_PENALTY = 40.0, 3.0
+_HEAD_STARTS = 100.0, 0.0  # the factor for the first fit, which its penalty leaves small
+_PENALTY, _GRADE_PENALTY = 10.0, 3.0
 # An embedding all but mutes common words, yet "who" and "not" often decide a label.
 _LENGTH_POWER = 0.5
 _NAME_WEIGHT, _FULL_AGREEMENT = 6.0, 0.15
