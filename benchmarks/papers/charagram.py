@@ -40,8 +40,8 @@ _PLAIN = {"preset": "paper", "loss": "softmax", "batch_size": 100}
 _ENCODERS: dict[str, tuple[dict[str, Any], int, int]] = {  # With the epochs of words and phrases.
     "charCNN": ({"method": "char-cnn"}, 20, 2),
     "charLSTM": ({"method": "char-lstm", "dim": 160}, 25, 2),
-    "PARAGRAM-PHRASE": ({"method": "paragram", **_PLAIN}, 20, 2),
-    "CHARAGRAM": (_PLAIN, 20, 2),
+    "PARAGRAM-PHRASE": ({"method": "paragram", **_PLAIN}, 20, 25),
+    "CHARAGRAM": (_PLAIN, 20, 8),
 }
 _PUBLISHED = {  # WS-353, SimLex-999, and the mean of 22 sentence sets.
     "charCNN": "33.2, 30.6, 59.2",
