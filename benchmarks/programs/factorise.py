@@ -1,5 +1,6 @@
 """Usage: JOB INPUT OUTPUT DIM ARGUMENT... Print the seconds that scikit-learn takes to fit."""
 
+import json
 import sys
 import time
 import warnings
@@ -25,5 +26,5 @@ job, source, output, dim, *arguments = sys.argv[1:]
 model, data = globals()[job](source, int(dim), *arguments)
 began = time.perf_counter()
 model.fit(data)
-print(time.perf_counter() - began)
+print(json.dumps({"fitting": time.perf_counter() - began}))
 np.save(output, model.components_)

@@ -1,4 +1,4 @@
-"""torch|onnx|MODEL DATA THREADS: sentences a second, together and singly, and their Spearman."""
+"""torch|onnx|MODEL DATA THREADS: microseconds a sentence, both ways, and their Spearman."""
 
 import json
 import sys
@@ -30,7 +30,7 @@ def in_onnx():
     options.intra_op_num_threads = threads
     path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     session = onnxruntime.InferenceSession(path, options)
-    tokenizer = Tokenizer._from_file(hf_hub_download(NAME, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(NAME, "tokenizer.json"))
     tokenizer.enable_padding()
 
     def embed(texts):
@@ -63,6 +63,10 @@ while time.perf_counter() < began + 1:
 middle = time.perf_counter()
 for text in (few := texts[::15]):
     embed([text])
-speeds = passes * len(texts) / (middle - began), len(few) / (time.perf_counter() - middle)
+times = {
+    "in a batch": 1e6 * (middle - began) / (passes * len(texts)),
+    "one at a time": 1e6 * (time.perf_counter() - middle) / len(few),
+}
 lefts, rights = np.split(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), 2)
-print(json.dumps([*speeds, spearmanr((lefts * rights).sum(axis=1), data["scores"])[0]]))
+spearman = spearmanr((lefts * rights).sum(axis=1), data["scores"])[0]
+print(json.dumps(times | {"spearman": spearman}))

@@ -1,22 +1,23 @@
 """Word vectors from co-occurrence counts."""
 
+import pickle
 import statistics
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, save_npz, vstack
 
 from benchmarks.data import SCRATCH, data_folder, wikipedia
-from benchmarks.measure import THREADS, alternate, run
-from benchmarks.peers import gramlet, peer
-from benchmarks.results import table, target
+from benchmarks.measure import THREADS, Command, alternate, race_inside, run
+from benchmarks.peers import PROGRAMS, gramlet, peer
+from benchmarks.results import compare, table, target
 from gramlet import load, word_similarity
 from gramlet.embedding.search import unit_rows
 from gramlet.embedding.window_training import frequent_words
-from gramlet.models.words.counts.coding import encode, first_dictionary, learn
+from gramlet.models.words.counts.coding import encode
 from gramlet.models.words.counts.pmi import positive_pmi
 from gramlet.models.words.counts.training import coded_rank, dictionary_words, penalty_for
 from gramlet.models.words.settings import METHOD_DEFAULTS
@@ -27,7 +28,7 @@ from gramlet.text.tokenizer import Tokenizer
 
 _DIM = 52
 _DEVELOPMENT = ("EN-MEN-TR-3k", "EN-MTurk-771", "EN-SimVerb-3500")
-_FITTED = SCRATCH / "fitted.npy"
+_OURS, _THEIRS = SCRATCH / "ours.npy", SCRATCH / "theirs.npy"
 
 
 def _similarities(model: Any) -> tuple[float, float]:
@@ -71,18 +72,14 @@ def forest(rounds: int) -> None:
         target(claim, f"{ours:.3f} against {best:.3f}", ours > best)
 
 
-def _timed(rounds: int, job: Callable[[], Any]) -> tuple[float, Any]:
-    result, seconds = job(), []  # The first call loads the kernels.
-    for _ in range(rounds):
-        began = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - began)
-    return statistics.median(seconds), result
+def _ours(job: str, data: object, *arguments: object) -> Command:
+    (source := SCRATCH / "data.pickle").write_bytes(pickle.dumps(data))
+    program = PROGRAMS / "gramlet_factorise.py"
+    return [sys.executable, program, job, source, _OURS, _DIM, THREADS, *arguments]
 
 
-def _theirs(job: str, source: object, *arguments: object) -> tuple[float, Any]:
-    seconds = float(run(peer("factorise", job, source, _FITTED, _DIM, *arguments)).output)
-    return seconds, np.load(_FITTED)
+def _theirs(job: str, source: object, *arguments: object) -> Command:
+    return peer("factorise", job, source, _THEIRS, _DIM, *arguments)
 
 
 def factorising(rounds: int) -> None:
@@ -102,45 +99,34 @@ def _svd(matrix: Any, rounds: int) -> None:
         ]
     )
     save_npz(path := SCRATCH / "pmi.npz", sparse, compressed=False)
-    mine, rows = _timed(rounds, lambda: matrix.reduced(_DIM, np.random.default_rng(0), THREADS))
-    other, directions = _theirs("svd", path)
-    kept = [f"{np.linalg.norm(each.astype(float)):.1f}" for each in (rows, sparse @ directions.T)]
-    table(
-        "The SVD of the PMI matrix",
-        ["gramlet", "TruncatedSVD", "Ratio", "Norm kept, ours / theirs"],
-        [[f"{mine:.2f} s", f"{other:.2f} s", f"{other / mine:.1f}x", " / ".join(kept)]],
-    )
+    times = race_inside(rounds, _ours("svd", matrix), _theirs("svd", path))["fitting"]
+    reduced = np.load(_OURS), sparse @ np.load(_THEIRS).T
+    norms = (np.linalg.norm(rows.astype(float)) for rows in reduced)
+    case, quality = "the PMI matrix of 15M tokens", "Norm kept {:.1f} / {:.1f}".format(*norms)
+    compare("Take a truncated SVD", case, "scikit-learn", times, quality=quality)
 
 
 def _dictionary(points: Any, rounds: int) -> None:
-    defaults, ratios = METHOD_DEFAULTS["sparse"], []
-    penalty = penalty_for("sparse", _DIM, defaults["penalty"], len(points))
+    """We run as many epochs as it takes to reach scikit-learn's objective."""
+    penalty = penalty_for("sparse", _DIM, METHOD_DEFAULTS["sparse"]["penalty"], len(points))
     np.save(path := SCRATCH / "points.npy", points)
 
-    def fitted(epochs: int) -> Any:
-        dictionary = first_dictionary(points, penalty, np.random.default_rng(0))
-        list(learn(points, dictionary, penalty, epochs, THREADS))
-        return dictionary
-
-    def objective(dictionary: Any) -> float:
-        codes = encode(points, dictionary, penalty, THREADS)
+    def objective(command: Command, written: Path) -> float:
+        run(command)
+        codes = encode(points, dictionary := np.load(written), penalty, THREADS)
         errors = ((points - codes @ dictionary) ** 2).sum(axis=1)
         return float(np.mean(errors / 2 + penalty.weight * np.abs(codes).sum(axis=1)))
 
-    def cell(seconds: float, dictionary: Any) -> str:
-        return f"{seconds:.2f} s, {objective(dictionary):.4f}"
-
-    def rows() -> Iterator[list[object]]:
-        for title, passes in ("Its own rule", 0), ("30 passes", 30):
-            other = _theirs("dictionary", path, penalty.weight, passes)
-            goal = objective(other[1])
-            epochs = next(2**n for n in range(10) if objective(fitted(2**n)) <= goal)
-            mine = _timed(rounds, partial(fitted, epochs))
-            ratios.append(other[0] / mine[0])
-            yield [title, cell(*other), epochs, cell(*mine), f"{ratios[-1]:.0f}x"]
-        epochs = defaults["epochs"]
-        yield ["", "", epochs, cell(*_timed(rounds, partial(fitted, epochs))), ""]
-
-    header = ["scikit-learn stops by", "Its time, objective", "Our epochs", "Ours", "Ratio"]
-    table(f"Learning {_DIM} atoms from {len(points):,} words", header, rows())
-    target("3x MiniBatchDictionaryLearning", f"{min(ratios):.0f}x at worst", min(ratios) >= 3)
+    for stop, passes in ("its own stopping rule", 0), ("30 passes", 30):
+        theirs = _theirs("dictionary", path, penalty.weight, passes)
+        goal = objective(theirs, _THEIRS)
+        for epochs in (2**n for n in range(10)):
+            ours = _ours("dictionary", (points, penalty), epochs)
+            if (reached := objective(ours, _OURS)) <= goal:
+                break
+        else:
+            sys.exit(f"{epochs} epochs did not reach scikit-learn's objective of {goal:.4f}")
+        times = race_inside(rounds, ours, theirs)["fitting"]
+        case = f"{_DIM} atoms, {len(points):,} words, against {stop}"
+        quality = f"Objective {reached:.4f} / {goal:.4f}"
+        compare("Learn a sparse dictionary", case, "scikit-learn", times, wanted=3, quality=quality)

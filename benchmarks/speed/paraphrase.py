@@ -2,10 +2,9 @@
 
 import json
 import sys
-from statistics import median_low
 
 from benchmarks.data import SCRATCH
-from benchmarks.measure import THREADS, run
+from benchmarks.measure import LEVELS, THREADS, Times, race_inside
 from benchmarks.paraphrases import (
     PHRASES,
     SIMLEX,
@@ -18,7 +17,7 @@ from benchmarks.paraphrases import (
     with_defaults,
 )
 from benchmarks.peers import PROGRAMS, peer
-from benchmarks.results import table, target
+from benchmarks.results import compare, table, target
 from gramlet.sources.pairs import read_pairs
 
 
@@ -45,19 +44,15 @@ def quality(_: int) -> None:
 
 
 def training(rounds: int) -> None:
-    rows, ratios = [], []
+    """Both train the paper's sentence model. Only the steps are timed."""
+    program = sys.executable, PROGRAMS / "time_charagram.py"
     for batch_size in 100, 256:
-        job = PROGRAMS / "time_charagram.py", batch_size, THREADS, *files(*WORDS, *PHRASES)
-        runs = [run([sys.executable, *job]).json() for _ in range(rounds)]
-        (theirs, their_loss), (ours, our_loss) = (
-            median_low(each) for each in zip(*runs, strict=True)
+        job = batch_size, THREADS, *files(*WORDS, *PHRASES)
+        found = race_inside(rounds, [*program, "gramlet", *job], [*program, "torch", *job])
+        case, loss = f"a pair, in batches of {batch_size}", _both("Loss", found["loss"])
+        compare(
+            "Train CHARAGRAM", case, "PyTorch", found["pair"], wanted=5, unit="µs", quality=loss
         )
-        ratios.append(ours / theirs)
-        speeds = f"{theirs:,.0f}", f"{ours:,.0f}", f"{ratios[-1]:.1f}x"
-        rows.append([batch_size, *speeds, their_loss, our_loss])
-    header = ["Batch", "PyTorch", "gramlet", "Ratio", "PyTorch's loss", "Our loss"]
-    table("The paper's sentence model: pairs a second", header, rows)
-    target("Training, 5x PyTorch", f"{min(ratios):.1f}x at worst", min(ratios) >= 5)
 
 
 def embedding(rounds: int) -> None:
@@ -65,22 +60,21 @@ def embedding(rounds: int) -> None:
     data = {"texts": left.strings() + right.strings(), "scores": scores.tolist()}
     (path := SCRATCH / "sentences.json").write_text(json.dumps(data))
     model, job = with_defaults(of_words=False, from_corpus=True), (path, THREADS)
-    commands = {
-        "gramlet": [sys.executable, PROGRAMS / "time_embed.py", model, *job],
-        "all-MiniLM-L6-v2": peer("time_embed", "torch", *job, environment="minilm"),
-        "all-MiniLM-L6-v2, ONNX": peer("time_embed", "onnx", *job, environment="minilm"),
-    }
-    results = {
-        name: median_low(run(command).json() for _ in range(rounds))
-        for name, command in commands.items()
-    }
-    table(
-        "Embedding the STS benchmark's test sentences",
-        ["Model", "Sentences a second", "One at a time", "Spearman"],
-        (
-            [name, f"{many:,.0f}", f"{one:,.0f}", score]
-            for name, (many, one, score) in results.items()
-        ),
-    )
-    ours, *theirs = (result[0] for result in results.values())
-    target("Embedding, 100x MiniLM", f"{ours / max(theirs):.0f}x", ours >= 100 * max(theirs))
+    ours = [sys.executable, PROGRAMS / "time_embed.py", model, *job]
+    peers = (peer("time_embed", way, *job, environment="minilm") for way in ("torch", "onnx"))
+    found = race_inside(rounds, ours, *peers)
+    spearman = _both("Spearman", found["spearman"])
+    for way, wanted in ("in a batch", 100), ("one at a time", 2):
+        compare(
+            "Embed with CHARAGRAM, against a transformer",
+            f"STS sentences, {way}",
+            "all-MiniLM-L6-v2",
+            found[way],
+            wanted=wanted,
+            unit="µs",
+            quality=spearman,
+        )
+
+
+def _both(name: str, figures: Times) -> str:
+    return f"{name} {figures.ours[LEVELS[0]]:.3f} / {figures.theirs:.3f}"
