@@ -5,6 +5,7 @@ later release must open it with the same results.
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from support import TOPICS, examples, paraphrases, tagged_sentences, topic_texts
@@ -19,6 +20,12 @@ TEXTS = ["some apple and melon", "Iron, 黄金 and coper!", "fußball today", ""
 def _classifier(**settings):
     texts, labels = examples(100)
     return gramlet.Classifier.train(texts, labels=labels, threads=1, **settings)
+
+
+def _classifier_with_tree_curve():
+    """Training gives a tree a curve only past a thousand labels, which would make a large file."""
+    parameters = _classifier(loss="hierarchical", dim=4, subwords=None).parameters
+    return gramlet.Classifier(replace(parameters, curve=(1.25, 0.5, 1.0)))
 
 
 def _regressor():
@@ -65,6 +72,7 @@ RECIPES = {
     "classifier": lambda: _classifier(dim=4, subwords="3-3"),
     "classifier-compressed": lambda: _classifier().compress(max_rows=100),
     "classifier-tree": lambda: _classifier(preset="fasttext", loss="hierarchical", dim=4),
+    "classifier-tree-curve": _classifier_with_tree_curve,
     "regressor": _regressor,
     "words": lambda: _words(phrases=[0.1]),
     "words-compressed": lambda: _words().compress(),

@@ -44,15 +44,22 @@ def parents_of(tree: Ids) -> Ids:
     return parents
 
 
-def path_signs(tree: Ids, leaves: Ids | Ints) -> np.typing.NDArray[np.int8]:
-    """Return, for each leaf and inner node, 1 if its path turns right there and -1 if left."""
-    parents = parents_of(tree)
-    signs = np.zeros((len(leaves), len(tree) + 1), np.int8)
-    walkers, steps = np.arange(len(leaves)), parents[~leaves]
+def path_steps(tree: Ids, leaves: Ids | Ints) -> tuple[Ints, Ints]:
+    """Return the steps from the root to each leaf: its place in `leaves`, and `2 * node + side`."""
+    parents, found = parents_of(tree), [np.empty(0, np.int64)]
+    walkers, steps = np.arange(len(leaves), dtype=np.int64), parents[~leaves]
     while (walking := steps >= 0).any():
         walkers, steps = walkers[walking], steps[walking]
-        signs[walkers, steps >> 1] = 2 * (steps & 1) - 1
+        found.append(walkers << 32 | steps)
         steps = parents[steps >> 1]
+    return np.divmod(np.sort(np.concatenate(found)), 1 << 32)
+
+
+def path_signs(tree: Ids, leaves: Ids | Ints) -> np.typing.NDArray[np.int8]:
+    """Return, for each leaf and inner node, 1 if its path turns right there and -1 if left."""
+    signs = np.zeros((len(leaves), len(tree) + 1), np.int8)
+    walkers, steps = path_steps(tree, leaves)
+    signs[walkers, steps >> 1] = 2 * (steps & 1) - 1
     return signs
 
 

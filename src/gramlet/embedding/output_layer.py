@@ -1,5 +1,6 @@
 """An output layer, and how it scores a pooled vector. `output_loss.py` trains it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class OutputLayer(NamedTuple):
     weights: Floats2d
     biases: Floats
     tree: Ids2d  # for the hierarchical loss, where the rows belong to its nodes
-    curve: Floats = np.empty(0, np.float32)  # for `score_on_curve`, or empty
+    curve: Floats = np.empty(0, np.float32)  # for `score_on_curve` or `on_tree_curve`, or empty
 
 
 @inline
@@ -66,6 +67,13 @@ def score_on_curve(layer: OutputLayer, pooled: Floats, scores: Floats) -> None:
     for row in range(np.uint64(len(layer.weights))):
         score = scores[row]
         scores[row] = slope * score + bend * score / (KNEE + abs(score)) - shift + layer.biases[row]
+
+
+@inline
+def on_tree_curve(chance: Number, slope: Number, shift: Number) -> Number:
+    """Return the probability whose log odds are `slope` times those of `chance`, plus `shift`."""
+    log_odds = math.log(max(chance, 1e-300) / max(1 - chance, 1e-16))
+    return 1 / (1 + math.exp(-slope * log_odds - shift))
 
 
 @inline

@@ -13,6 +13,7 @@ from gramlet.embedding.output_layer import (
     OutputLayer,
     exponentiate,
     highest,
+    on_tree_curve,
     score_all,
     score_of,
     score_on_curve,
@@ -48,6 +49,8 @@ def rank(
     They are in falling order, and of two equals the lower-numbered comes first. The squared loss
     has no probabilities, and gives its score as it is.
     """
+    if layer.loss == HIERARCHICAL and len(layer.curve):
+        return _rank_on_tree_curve(layer, pooled, k, threshold, best)
     if layer.loss == HIERARCHICAL:
         count = _search_tree(layer, pooled, k, threshold, best)
     else:
@@ -67,6 +70,27 @@ def rank(
             best.values[place] = math.exp(best.values[place] - top) / summed
         else:
             best.values[place] = 1 / (1 + math.exp(-best.values[place]))
+        if not best.values[place] >= threshold:
+            return place
+    return count
+
+
+@inline
+def _rank_on_tree_curve(
+    layer: OutputLayer, pooled: Floats, k: Number, threshold: float, best: TopKWorkspace
+) -> int:
+    """The curve gives a label's probability if those before it are wrong.
+
+    Its third number is 1 if only one label can be right, and the rest then share what is left.
+    """
+    slope, shift, left = np.float64(layer.curve[0]), np.float64(layer.curve[1]), 1.0
+    # The search takes the threshold back through the curve, less a little for rounding.
+    bar = 0.999 * on_tree_curve(threshold, 1 / slope, -shift / slope) if threshold else 0.0
+    count = _search_tree(layer, pooled, k, bar, best)
+    sort_best(best, count)
+    for place in range(count):
+        best.values[place] = left * on_tree_curve(best.values[place], slope, shift)
+        left -= layer.curve[2] * best.values[place]
         if not best.values[place] >= threshold:
             return place
     return count

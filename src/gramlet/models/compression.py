@@ -11,7 +11,9 @@ from gramlet.sources.settings import InputSettings
 
 class CompressionSettings(InputSettings, total=False):
     max_size: Annotated[
-        Size, "The largest that the file may be, such as 800KB. Default for a classifier: 5MB."
+        Size,
+        "The largest that the file may be, such as 800KB. Default for a classifier: 5MB, or 500 "
+        "bytes a label if that is more.",
     ]
     max_rows: Annotated[int, Range(1, 2**62), "How many words and n-grams of a table to keep."]
     max_ngrams: Annotated[int, Range(1, 2**62), "How many of a language model's n-grams to keep."]

@@ -159,7 +159,8 @@ def test_owners_have_room_for_a_label_where_the_default_integer_has_32_bits(monk
 
 
 def test_very_many_labels_get_a_loss_that_does_not_score_them_all():
-    assert settings_for_labels({}, 100_000, 300_000)["loss"] == "sampled"
+    assert settings_for_labels({}, 5000, 300_000)["loss"] == "sampled"
+    assert settings_for_labels({}, 100_000, 300_000)["loss"] == "hierarchical"
     assert settings_for_labels({"preset": "fasttext"}, 100_000, 300_000)["loss"] == "hierarchical"
     assert settings_for_labels({"loss": "softmax"}, 100_000, 300_000) == {"loss": "softmax"}
     assert settings_for_labels({}, 200, 10**7) == settings_for_labels({}, 2000, 10_000) == {}

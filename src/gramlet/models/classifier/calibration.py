@@ -2,6 +2,10 @@
 
 Softmax and the hierarchical loss need only a scale. One-vs-all needs a curve: no straight line
 suits both the best label and the hundreds of hopeless ones, which training leaves near zero.
+
+A deep tree needs a curve too. A leaf's probability is the product of many decisions that are taken
+to be independent, though a text that gets one right tends to get all right. So however well each
+decision is calibrated, the best label is right several times as often as the product says.
 """
 
 from collections.abc import Callable
@@ -15,7 +19,8 @@ from gramlet.engine.arrays import Doubles, Flags, Floats
 from gramlet.models.classifier.parameters import ClassifierParameters
 
 Point: TypeAlias = Doubles
-"""A scale alone, a regressor's scale and shift, or the four numbers of a curve and then a bias."""
+"""A scale alone, a regressor's scale and shift, a clustered tree's scale, slope and shift, or the
+four numbers of a curve and then a bias."""
 Objective: TypeAlias = Callable[[Point], tuple[float, Any, Any]]
 """Gives the mean loss at a point, with its gradient and Hessian."""
 
@@ -23,6 +28,7 @@ SIGMOID_LOSSES = "one-vs-all", "sampled"
 
 # With no number of the curve below zero, a higher score always means a higher probability.
 _LOWEST = np.array([1e-3, 0, 0, 0, -np.inf])
+_LOWEST_FOR_TREES = np.array([0.1, -np.inf])
 _CONTENDERS = 32
 _LEAD = 5  # A text's best label counts this many times, as its probability is the one acted on.
 
@@ -39,6 +45,9 @@ def calibrated(parameters: ClassifierParameters, point: Point) -> ClassifierPara
         scale, shift = point.tolist()
         bias = parameters.bias * scale / parameters.scale + shift
         return replace(parameters, scale=scale, bias=bias)
+    if parameters.has_clustered_tree:
+        curve = (*point[1:].round(4).astype(np.float32).tolist(), parameters.curve[2])
+        return replace(parameters, scale=round(float(point[0]), 4), curve=curve)
     point = np.maximum(point, _LOWEST[: len(point)]).round(4)
     if len(point) == 1:
         return replace(parameters, scale=float(point[0]))
@@ -84,6 +93,16 @@ def curve_objective(scores: Floats, truth: Flags, weights: Floats) -> Objective:
     return sigmoid_objective(terms, truth[taken], counted / weights.mean(), len(scores))
 
 
+def tree_curve(chances: Doubles, truth: Flags, weights: Floats) -> Point:
+    """Return a slope and a shift for `on_tree_curve`. A row has a text's likeliest labels."""
+    log_odds = np.log(np.maximum(chances, 1e-30) / np.maximum(1 - chances, 1e-16)).ravel()
+    counted = np.outer(weights / weights.mean(), [_LEAD] + [1] * (chances.shape[1] - 1))
+    terms = np.stack([log_odds, np.ones_like(log_odds)])
+    objective = sigmoid_objective(terms, truth.ravel(), counted.ravel(), len(chances))
+    point, _ = minimized(objective, np.array([1.0, 0.0]), _LOWEST_FOR_TREES)
+    return point
+
+
 def sigmoid_objective(terms: Floats, truth: Flags, weights: Any, texts: int) -> Objective:
     """Judge logistic regression, where `terms` has a column for each yes-or-no decision."""
     ones, zeros = weights[truth].sum(), weights[~truth].sum()
@@ -101,9 +120,9 @@ def sigmoid_objective(terms: Floats, truth: Flags, weights: Any, texts: int) -> 
     return objective
 
 
-def minimized(objective: Objective, point: Point) -> tuple[Point, float]:
+def minimized(objective: Objective, point: Point, lowest: Point = _LOWEST) -> tuple[Point, float]:
     """Return the best point and its loss, by projected Newton's method with backtracking."""
-    lowest = _LOWEST[: len(point)]
+    lowest = lowest[: len(point)]
     loss, gradient, hessian = objective(point)
     for _ in range(50):
         free, step = (point > lowest + 1e-4) | (np.array(gradient) < 0), np.zeros(len(point))

@@ -26,6 +26,7 @@ from gramlet.settings import checked, only
 from gramlet.text.ngrams import END_OF_LINE
 
 _USUAL_BYTES = 5_000_000
+_USUAL_BYTES_A_LABEL = 500  # Past 10,000 labels, they alone would soon fill the usual size.
 _HEADER_BYTES = 2500  # our format's description and list of arrays, less the record
 _ARRAY_BYTES = 200  # the most that one array adds to that list
 
@@ -113,7 +114,6 @@ def rows_to_keep(parameters: ClassifierParameters, config: ClassifierCompression
     ranked = np.argsort(-lengths)[: config.max_rows]
     if config.max_size is None and config.max_rows:
         return np.sort(ranked)
-    limit = _USUAL_BYTES if config.max_size is None else config.max_size
 
     code_books = quantized_bytes(0, dim, config.subvector_width)
     codes = quantized_bytes(1, dim, config.subvector_width) - code_books
@@ -127,11 +127,14 @@ def rows_to_keep(parameters: ClassifierParameters, config: ClassifierCompression
     fixed += _ARRAY_BYTES * bool(parameters.grading)
     fixed += code_books + parameters.tree.nbytes
     fixed += _ARRAY_BYTES * (parameters.preset == "gramlet" and parameters.loss in SIGMOID_LOSSES)
+    fixed += _ARRAY_BYTES * parameters.has_clustered_tree
     fixed += len(labels.texts.data) + (10 + len(LABEL_PREFIX)) * len(labels)
     if parameters.hidden:
         fixed += sum(each.nbytes + _ARRAY_BYTES for layer in parameters.hidden for each in layer)
         fixed += 4 * len(labels)
-    sizes = fixed + np.cumsum(costs[ranked])
+    sizes, limit = fixed + np.cumsum(costs[ranked]), config.max_size
+    if limit is None:
+        limit = max(_USUAL_BYTES, _USUAL_BYTES_A_LABEL * len(labels))
     if sizes[0] > limit:
         raise InputError(
             f"this model cannot fit in {limit:,} bytes: its labels and code books alone take "

@@ -37,6 +37,12 @@ from gramlet.paths import FilePath
 from gramlet.settings import check_agreement, resolve
 from gramlet.text.settings import TokenizerConfig
 
+MANY_LABELS = 1000
+"""Past this many, the loss may be a quicker one, and a tree has like labels as neighbours."""
+
+# The sampled loss is often the more accurate below this, but predicts by scoring every label.
+_MOST_SAMPLED = 10_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class _SharedConfig(TokenizerConfig):
@@ -143,11 +149,14 @@ def settings_for_labels(
 
     The bar is at some minutes of training on one core.
     """
-    if "loss" in settings or labels <= 1000 or labels * texts <= 5 * 10**8:
+    if "loss" in settings or labels <= MANY_LABELS or labels * texts <= 5 * 10**8:
         return settings
     if settings.get("preset") == "fasttext":
         return ClassifierSettings(loss="hierarchical") | settings
     # Narrower rows leave room for the many features that it takes to tell so many labels apart.
+    if labels > _MOST_SAMPLED:
+        # With Adagrad's two columns, a row is 128 wide.
+        return ClassifierSettings(loss="hierarchical", dim=126) | settings
     return ClassifierSettings(loss="sampled", negatives=23, dim=128) | settings
 
 

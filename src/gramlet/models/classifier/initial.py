@@ -10,15 +10,18 @@ from gramlet.embedding.pretrained import Pretrained
 from gramlet.embedding.quantization import row_norms
 from gramlet.embedding.rows import copy_rows, randomize, shares_buckets
 from gramlet.embedding.tables import dense
-from gramlet.engine.arrays import Floats, aligned_zeros
+from gramlet.engine.arrays import Floats, Ids, aligned_zeros
 from gramlet.engine.simd import padded
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
-from gramlet.models.classifier.config import ClassifierConfig
+from gramlet.models.classifier.bags import make_bags
+from gramlet.models.classifier.config import MANY_LABELS, ClassifierConfig
 from gramlet.models.classifier.examples import Examples
+from gramlet.models.classifier.label_tree import with_neighbours
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.selection import select_features
 from gramlet.models.classifier.settings import AnyLoss
+from gramlet.models.classifier.validation import Validation
 from gramlet.text.ngrams import hashing
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary
@@ -26,8 +29,10 @@ from gramlet.text.vocabulary import Vocabulary
 WIDEST = 256
 """The largest default `dim`. Up to this many labels, each has a column of the table to itself."""
 
+_FEW_TEXTS = 0.01  # Up to this share may have several labels, and still one is predicted.
 _TABLE_BYTES = 135_000_000
 _ROWS_PER_LABEL = 8  # However small the table, each label needs some features of its own.
+_NODE_LENGTH = 4  # Nodes of a clustered tree start long, so that they stay distinct as they learn.
 
 
 def working_table(rows: int, dim: int, pooling: str) -> Floats:
@@ -42,7 +47,7 @@ def labels_and_loss(examples: Examples, loss: AnyLoss | None) -> tuple[Vocabular
             f"{examples.name}: every example has the label {labels.words[0]!r}; "
             "a classifier needs at least two labels"
         )
-    several = np.mean(np.diff(examples.targets.offsets) != 1) > 0.01
+    several = np.mean(np.diff(examples.targets.offsets) != 1) > _FEW_TEXTS
     return labels, loss or ("one-vs-all" if several else "softmax")
 
 
@@ -69,7 +74,12 @@ def fresh(
 
     output = _first_outputs(len(labels), dim, 0, generator) * np.float32(adaptive)
     tree = huffman_tree(labels.counts) if loss == "hierarchical" else NO_TREE
-    return ClassifierParameters(features, labels, table, output, loss, tree, static=static)
+    model = ClassifierParameters(features, labels, table, output, loss, tree, static=static)
+    if adaptive and loss == "hierarchical" and len(labels) > MANY_LABELS:
+        # The trainer clusters the labels, once it knows which examples are held out.
+        exclusive = np.mean(np.diff(examples.targets.offsets) > 1) <= _FEW_TEXTS
+        return replace(model, output=_NODE_LENGTH * output, curve=(1.0, 0.0, float(exclusive)))
+    return model
 
 
 def extended(
@@ -82,7 +92,8 @@ def extended(
     adaptive = earlier.features.pooling == "normalized"
     labels = earlier.labels.merged(examples.labels.by_count())
     old, added = len(earlier.labels), len(labels) - len(earlier.labels)
-    dim = max(earlier.dim, min(earlier.dim + added, WIDEST)) if adaptive else earlier.dim
+    widens = adaptive and not earlier.has_clustered_tree
+    dim = max(earlier.dim, min(earlier.dim + added, WIDEST)) if widens else earlier.dim
     features = _features(examples, earlier.features.tokenizer, config, dim, earlier.features)
 
     output = np.zeros((len(labels), dim), np.float32)
@@ -90,7 +101,11 @@ def extended(
     if adaptive:
         output[old:] = _first_outputs(added, dim, earlier.dim, np.random.default_rng(config.seed))
     tree = earlier.tree
-    if earlier.loss == "hierarchical":
+    if earlier.has_clustered_tree:
+        hosts = _nearest_labels(earlier, examples, labels, thread_count(config.threads))
+        tree, output = with_neighbours(tree, hosts), np.roll(output, added, axis=0)
+        output[:added] *= _NODE_LENGTH
+    elif earlier.loss == "hierarchical":
         labels.counts[:old] = earlier.labels.counts  # fastText's format derives the tree from them.
         tree = grafted(tree, labels.counts[old:]) if added else tree
     biases = earlier.label_biases
@@ -108,6 +123,17 @@ def extended(
         static=pretrained.static if pretrained else None,
     )
     return trainable_copy(grown, _with_words(features, pretrained, dim), earlier.dim)
+
+
+def _nearest_labels(
+    earlier: ClassifierParameters, examples: Examples, labels: Vocabulary, threads: int
+) -> Ids:
+    """Return, for each of `labels` that `earlier` lacks, what it predicts for one of its texts."""
+    targets, texts = examples.targets_among(labels), np.zeros(len(labels), np.int64)
+    texts[targets.labels] = targets.owners
+    firsts = replace(examples, members=texts[len(earlier.labels) :])
+    bags = make_bags(earlier.features, examples.corpus, threads)
+    return Validation(firsts, bags, earlier).ranking(earlier, 1).labels[:, 0]
 
 
 def trainable_copy(

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 Prediction = list[tuple[str, float]]
 
+_MOST_FROM_A_TREE = 128  # Room for every label would take megabytes for each text of a batch.
+
 
 class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
     """Gives texts labels with probabilities, by a linear model or a network with hidden layers.
@@ -53,7 +55,8 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
     def __init__(self, parameters: ClassifierParameters, origin: Origin | None = None) -> None:
         super().__init__(parameters, origin)
         self._threshold = parameters.threshold
-        self._usual_k = len(parameters.labels) if parameters.is_multi_label else 1
+        most = _MOST_FROM_A_TREE if parameters.has_clustered_tree else len(parameters.labels)
+        self._usual_k = min(len(parameters.labels), most) if parameters.is_multi_label else 1
         if parameters.hidden:
             self._kind, self._noun, self._is_quick = storage.DEEP_KIND, DEEP_NOUN, False
 

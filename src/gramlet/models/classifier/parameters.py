@@ -73,7 +73,9 @@ class ClassifierParameters:
     scale: float = 1.0
     bias: float = 0.0
     curve: tuple[float, ...] = ()
-    """Where given, this takes the place of `scale`, which is then only its typical slope."""
+    """Where given, this takes the place of `scale`, which is then only its typical slope.
+    A clustered tree keeps its `scale`, and has here a slope and a shift for a leaf's log odds, and
+    then 1 if its labels exclude each other, or else 0."""
     label_biases: Floats | None = None
     """Added to each label's score. In a linear model, they are the logarithms of class weights."""
     hidden: tuple[tuple[Floats, Floats], ...] = ()
@@ -113,7 +115,14 @@ class ClassifierParameters:
     @property
     def is_multi_label(self) -> bool:
         """Whether each label is judged apart from the others, so that a text may get several."""
+        if self.has_clustered_tree:
+            return not self.curve[2]
         return self.loss == "one-vs-all"
+
+    @property
+    def has_clustered_tree(self) -> bool:
+        """Whether like labels are neighbours in its tree, as `label_tree.py` explains."""
+        return self.loss == "hierarchical" and bool(self.curve)
 
     @property
     def frequencies(self) -> Doubles:
@@ -128,7 +137,8 @@ class ClassifierParameters:
         return replace(self, table=scores, output=np.eye(self.output.shape[0], dtype=np.float32))
 
     def layer(self) -> OutputLayer:
-        weights = padded_copy(dense(self.output) * np.float32(1 if self.curve else self.scale))
+        scale = 1 if self.curve and not self.has_clustered_tree else self.scale
+        weights = padded_copy(dense(self.output) * np.float32(scale))
         biases = np.full(len(weights), self.bias, np.float32)
         if self.label_biases is not None:
             biases += self.label_biases

@@ -37,6 +37,9 @@ def recalibrated(
     small: ClassifierParameters, large: ClassifierParameters, seed: int, threads: int
 ) -> ClassifierParameters:
     """Return `small` with probabilities that are as well calibrated as those of `large`."""
+    if large.has_clustered_tree:  # Labels are drawn from the tree itself, and the curve stays.
+        plain = recalibrated(replace(small, curve=()), replace(large, curve=()), seed, threads)
+        return replace(small, scale=plain.scale)
     generator = np.random.default_rng([seed, 3])
     teacher = LinearPredictor(replace(large, label_biases=None))
     if (texts := _made_up(large, teacher, generator, threads)) is None:
@@ -156,7 +159,7 @@ def _made_up(
     totals = np.bincount(ranking.labels.ravel(), leanings.ravel(), labels)
     shares = (model.labels.counts + 1e-9) * (totals > 0)
     each = int(np.clip(round(model.labels.counts.sum() / texts), 1, length))
-    topics = generator.choice(labels, (enough_to_calibrate(labels), each), p=shares / shares.sum())
+    topics = generator.choice(labels, (enough_to_calibrate(model), each), p=shares / shares.sum())
     topics = topics[:, np.arange(length) % each]
     points = np.cumsum(totals)[topics] - totals[topics] * generator.random(topics.shape)
     picked = chosen[order.take(np.searchsorted(edges, points), mode="clip") // leanings.shape[1]]

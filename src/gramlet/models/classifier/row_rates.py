@@ -18,6 +18,7 @@ from gramlet.models.classifier.descent import TrainingState, rows_each
 
 _TALLIES = 8  # With fewer labels, each has several tallies, so that this many threads have work.
 _ROWS_AT_ONCE = 1 << 25
+_RARE = 3  # A row that is in up to this many texts learns at nearly the full rate.
 
 
 def row_rates(state: TrainingState, members: Ints, threads: int) -> Floats | float:
@@ -41,6 +42,18 @@ def row_rates(state: TrainingState, members: Ints, threads: int) -> Floats | flo
         squares[start:stop] = 0.02 + np.maximum(divergence, 0)
     del counts, by_label
     return _rates(squares, seen)
+
+
+def rates_by_rarity(state: TrainingState, members: Ints, resumed: bool) -> Floats:
+    """Return factors for thousands of labels, where a feature says more the fewer texts have it."""
+    counts, bag = np.zeros(len(state.table), np.float32), new_rows_workspace(state.bags)
+    for start, stop in spans(len(members), 1 + _ROWS_AT_ONCE // rows_each(state)):
+        texts, unused = members[start:stop], np.zeros(1, np.uint64)
+        _add_to_rows(state.bags, texts, state.weights[texts], bag, unused, counts)
+    if resumed and (squares := state.table[:, state.dim]).any():
+        # Earlier texts are gone, but a row's Adagrad sum grew with each, and most had only a few.
+        counts += squares / np.median(squares[squares > 0])
+    return np.asarray((1 + counts / _RARE) ** -0.5, np.float32)
 
 
 def _rates(squares: Floats, seen: Floats) -> Floats:

@@ -66,7 +66,8 @@ class ClassifierSettings(TokenizerOptions, InputSettings, total=False):
     loss: Annotated[
         Loss,
         "Default: softmax, or one-vs-all for texts with several labels (softmax). "
-        "With many thousands of labels, sampled (hierarchical).",
+        "With thousands of labels and many texts, sampled, and past 10,000 labels hierarchical "
+        "(hierarchical).",
     ]
     dim: Annotated[
         Dim, "The length of a text's vector. Default: the number of labels, up to 256 (100)."

@@ -214,8 +214,10 @@ def _from_linear(file: NativeFile) -> ClassifierParameters:
         require(is_tree(tree), "its tree of labels is garbled")
     scale, bias = file.value("scale", float), file.value("bias", float)
     require(0 < scale < math.inf and math.isfinite(bias), "its scale is not a positive number")
-    curve = file.optional("curve", np.float32, 4)
+    curve = file.optional("curve", np.float32, 3 if loss == "hierarchical" else 4)
     require(curve is None or np.isfinite(curve).all(), "its curve is not all numbers")
+    if curve is not None and loss == "hierarchical":
+        require(curve[0] > 0 and curve[2] in (0, 1), "its curve is garbled")
     table = file.matrix("table", features.rows, output.shape[1])
     return replace(
         ClassifierParameters(features, labels, table, output, loss, tree, scale, bias),

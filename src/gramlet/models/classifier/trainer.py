@@ -32,8 +32,9 @@ from gramlet.models.classifier.descent import (
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.grade_validation import centred, standard_grades
 from gramlet.models.classifier.initial import WIDEST
+from gramlet.models.classifier.label_tree import clustered_tree
 from gramlet.models.classifier.parameters import ClassifierParameters
-from gramlet.models.classifier.row_rates import row_rates
+from gramlet.models.classifier.row_rates import rates_by_rarity, row_rates
 from gramlet.models.classifier.transfer import Transfer
 from gramlet.text.corpus import Corpus
 
@@ -41,7 +42,8 @@ from gramlet.text.corpus import Corpus
 # from the training files of fourteen sets. Accuracy changes little between margins of 6 and 25,
 # provided that the learning rate grows with the margin.
 _MARGINS = {"softmax": 15, "one-vs-all": 15, "sampled": 15, "hierarchical": 8, "squared": 0}
-_OUTPUT_RATE = 0.5
+_CLUSTERED_MARGIN = 1  # Its nodes seldom separate their texts, so a wide margin only adds noise.
+_OUTPUT_RATE, _CLUSTERED_RATE = 0.5, 0.2
 _TYPICAL_SCALE = 0.4  # for a model with too few examples to calibrate on
 
 
@@ -73,7 +75,11 @@ class Trainer:
         )
         margin, noise = _MARGINS[start.loss] * adaptive, np.sqrt(start.labels.counts + 1e-9)
         # With a column for each label, the output does best fixed. With fewer, it must learn.
-        output_learns = start.dim < min(labels, WIDEST)
+        output_rate = _OUTPUT_RATE if start.dim < min(labels, WIDEST) else 0
+        if start.has_clustered_tree:
+            # A few new examples must not undo what its upper nodes have learnt from all the old.
+            share = len(examples.members) / (len(examples.members) + start.examples)
+            margin, output_rate = _CLUSTERED_MARGIN, _CLUSTERED_RATE * share
         # A heavy example is visited several times, since one long step could overshoot.
         self._visits = np.maximum(np.ceil(examples.weights - 1e-3), 1).astype(np.int64)
         self._own_bags = bags = bags or make_bags(start.features, examples.corpus, self.threads)
@@ -88,15 +94,15 @@ class Trainer:
             layer_sampler(layer, margin, config.negatives, noise),
             np.float32(config.dropout),
             adaptive,
-            np.float32(_OUTPUT_RATE if output_learns else 0),
+            np.float32(output_rate),
             standard_grades(examples, start).astype(np.float32),
         )
+        self._workspaces = self._new_workspaces()
+
+    def _new_workspaces(self) -> list[DescentWorkspace]:
         # With a generator of their own, the number of threads cannot change the examples' order.
-        seeds = np.random.default_rng([config.seed, 3])
-        self._workspaces = [
-            new_descent_workspace(self.state, config.weight_decay, seeds)
-            for _ in range(self.threads)
-        ]
+        seeds, decay = np.random.default_rng([self.config.seed, 3]), self.config.weight_decay
+        return [new_descent_workspace(self.state, decay, seeds) for _ in range(self.threads)]
 
     def copy(self) -> Self:
         """Return a trainer with weights of its own, to be run before this one and not beside it."""
@@ -126,6 +132,8 @@ class Trainer:
 
     def begin(self, members: Ints) -> None:
         """Get ready to train on these examples."""
+        if self.start.has_clustered_tree and not self.resumed:
+            self._cluster_labels(members)
         if self.transfer:
             first, table = self.transfer.first_rows(members), self.state.table[:, : self.start.dim]
             # A model that is trained further gets them only in the columns of its new labels.
@@ -133,6 +141,16 @@ class Trainer:
         elif self.state.adaptive and self.config.pretrained:
             self._probe(members)
         self.choose_rates(members)
+
+    def _cluster_labels(self, members: Ints) -> None:
+        """Grow the tree from these examples alone, so that it gives away no held-out label."""
+        state, labels, corpus = self.state, len(self.start.labels), self.examples.corpus
+        tree = clustered_tree(corpus, state.targets, members, labels, self.generator, self.threads)
+        layer = state.layer._replace(tree=tree)
+        sampler = layer_sampler(layer, _CLUSTERED_MARGIN, 0, np.empty(0, np.float32))
+        self.start = replace(self.start, tree=tree)
+        self.state = state._replace(layer=layer, sampler=sampler)
+        self._workspaces = self._new_workspaces()
 
     def _probe(self, members: Ints) -> None:
         """Train the output layer alone on the pretrained rows (linear probing).
@@ -155,7 +173,11 @@ class Trainer:
         if not self.state.adaptive:
             return
         rates = self.state.table[:, self.start.dim + 1]
-        rates[:] = row_rates(self.state._replace(bags=self._own_bags), members, self.threads)
+        own = self.state._replace(bags=self._own_bags)
+        if self.start.has_clustered_tree:
+            rates[:] = rates_by_rarity(own, members, self.resumed)
+        else:
+            rates[:] = row_rates(own, members, self.threads)
         if self.transfer:
             factor, rates[self.start.features.rows :] = self.transfer.rates(members)
             rates[: self.start.features.rows] *= factor

@@ -204,7 +204,7 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
         if trainer.transfer and len(examples.members) < FEW_EXAMPLES:
             point, held_out = calibration_by_folds(trainer)
         else:
-            main, held_back, is_apart = _split_to_calibrate(examples, config.seed)
+            main, held_back, is_apart = _split_to_calibrate(trainer)
     trainer.begin(main.members)
     history = []
     for epoch in range(config.epochs):
@@ -230,10 +230,11 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
     return replace(calibrated(trainer.current(), point), held_out=held_out), history
 
 
-def _split_to_calibrate(examples: Examples, seed: int) -> tuple[Examples, Examples | None, bool]:
+def _split_to_calibrate(trainer: Trainer) -> tuple[Examples, Examples | None, bool]:
     """Return the examples to train on, any to hold back, and whether the two share no text."""
+    examples, seed = trainer.examples, trainer.config.seed
     size, fewest_distinct = len(examples.members), _FEWEST_TO_CALIBRATE // 2
-    spare = min(size // 10, enough_to_calibrate(len(examples.labels)))
+    spare = min(size // 10, enough_to_calibrate(trainer.start))
     if spare < _FEWEST_TO_CALIBRATE:
         return examples, None, False
     distinct = distinct_texts(examples)

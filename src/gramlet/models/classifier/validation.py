@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gramlet.embedding.huffman import path_signs
-from gramlet.embedding.output_layer import OutputLayer, score_all
+from gramlet.embedding.huffman import path_steps
+from gramlet.embedding.output_layer import OutputLayer, score_all, score_of
 from gramlet.embedding.tables import dense, pool
 from gramlet.embedding.top_k import TopKWorkspace, new_top_k_workspace, rank
 from gramlet.engine.answers import Ranking
@@ -32,6 +32,7 @@ from gramlet.models.classifier.calibration import (
     point_of,
     sigmoid_objective,
     softmax_objective,
+    tree_curve,
 )
 from gramlet.models.classifier.examples import Examples, Targets
 from gramlet.models.classifier.held_out import HeldOut, share_interval
@@ -39,10 +40,15 @@ from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.splits import distinct_texts
 from gramlet.text.vocabulary import Vocabulary
 
+_SEARCHED_NODES = 500  # roughly the most that ranking visits in a tree
+_CURVE_LABELS = (
+    5  # of each text's likeliest, to which a tree's curve is fitted if it may have several
+)
 
-def enough_to_calibrate(labels: int) -> int:
+
+def enough_to_calibrate(model: ClassifierParameters) -> int:
     """Return how many examples are worth scoring in order to fit a few numbers."""
-    return min(max(500_000 // labels, 300), 2000)
+    return 2000 if model.has_clustered_tree else min(max(500_000 // len(model.labels), 300), 2000)
 
 
 def accuracy_on(held: Examples, labels: Vocabulary, accuracy: float) -> HeldOut:
@@ -71,12 +77,22 @@ class Validation:
             usable |= np.diff(examples.targets.offsets) == 0
         judged = examples.members[usable[examples.members]]
         self.sample = np.random.default_rng(0).permutation(judged)
-        self.sample = self.sample[: enough_to_calibrate(len(shape.labels))]
+        self.sample = self.sample[: enough_to_calibrate(shape)]
 
     def calibration(self, parameters: ClassifierParameters) -> tuple[Point, float]:
         """Return the calibration that fits these examples best, and their loss with it."""
         plain = replace(parameters, scale=0.1, curve=(), bias=-np.log(len(parameters.labels)))
-        return minimized(self._objective(parameters), point_of(plain))
+        point, loss = minimized(self._objective(parameters), point_of(plain))
+        if parameters.has_clustered_tree:
+            scaled = replace(parameters, scale=point[0], curve=())
+            k = _CURVE_LABELS if parameters.is_multi_label else 1
+            likeliest = self._ranking(scaled, k, self.sample)
+            targets, weights = self._targets_of(self.sample), self._examples.weights[self.sample]
+            right = np.zeros(likeliest.labels.shape, np.bool_)
+            found = likeliest.labels[targets.owners] == targets.labels[:, None]
+            np.logical_or.at(right, targets.owners, found)
+            point = np.append(point, tree_curve(likeliest.probabilities, right, weights))
+        return point, loss
 
     def loss(self, parameters: ClassifierParameters) -> float:
         return float(self._objective(parameters)(point_of(parameters))[0])
@@ -94,10 +110,14 @@ class Validation:
 
     def ranking(self, parameters: ClassifierParameters, k: int) -> Ranking:
         """Return the `k` likeliest labels of each example."""
-        layer, members = parameters.layer(), self._examples.members
+        return self._ranking(parameters, k, self._examples.members)
+
+    def _ranking(self, parameters: ClassifierParameters, k: int, members: Ints) -> Ranking:
+        layer = parameters.layer()
         shape, best = (len(members), k), new_top_k_workspace(len(layer.weights))
         ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape), np.empty(shape[0], bool))
-        for start, stop in spans(len(members), 1 + 10**9 // layer.weights.size // 100):
+        scored = layer.weights[: _SEARCHED_NODES if len(layer.tree) else None]
+        for start, stop in spans(len(members), 1 + 10**7 // scored.size):
             pooled, rows = self.pooled(parameters, members[start:stop]), slice(start, stop)
             _rank_texts(layer, pooled, best, ranking.labels[rows], ranking.probabilities[rows])
             ranking.known[rows] = pooled[:, : parameters.dim].any(axis=1)
@@ -119,15 +139,16 @@ class Validation:
     def _objective(self, parameters: ClassifierParameters) -> Objective:
         labels, targets = len(parameters.labels), self._targets_of(self.sample)
         layer = replace(parameters, scale=1.0, bias=0.0, curve=(), label_biases=None).layer()
-        scores = aligned_zeros(len(self.sample), padded(labels))
-        _score_texts(layer, self.pooled(parameters, self.sample), scores)
-        scores, weights = scores[:, :labels], self._examples.weights[self.sample]
+        pooled, weights = self.pooled(parameters, self.sample), self._examples.weights[self.sample]
         if parameters.loss == "hierarchical":
-            signs = path_signs(parameters.tree, targets.labels)
-            paths, nodes = np.nonzero(signs)
-            texts = targets.owners[paths]
-            turns, counted = signs[paths, nodes] > 0, weights[texts] / weights.mean()
-            return sigmoid_objective(scores[texts, nodes][None], turns, counted, len(scores))
+            paths, steps = path_steps(parameters.tree, targets.labels)
+            texts, scores = targets.owners[paths], aligned_zeros(1, len(steps))
+            _score_pairs(layer, pooled, texts, steps >> 1, scores[0])
+            counted = weights[texts] / weights.mean()
+            return sigmoid_objective(scores, steps & 1 == 1, counted, len(pooled))
+        scores = aligned_zeros(len(self.sample), padded(labels))
+        _score_texts(layer, pooled, scores)
+        scores = scores[:, :labels]
         if parameters.loss in SIGMOID_LOSSES:
             right = np.zeros(scores.shape, np.bool_)
             right[targets.owners, targets.labels] = True
@@ -156,6 +177,14 @@ def _pool_texts(
 def _score_texts(layer: OutputLayer, pooled: Floats2d, scores: Floats2d) -> None:
     for text in range(len(pooled)):
         score_all(layer, pooled[text], scores[text])
+
+
+@kernel
+def _score_pairs(
+    layer: OutputLayer, pooled: Floats2d, texts: Ints, rows: Ints, scores: Floats
+) -> None:
+    for place in range(len(texts)):
+        scores[place] = score_of(layer, rows[place], pooled[texts[place]])
 
 
 @kernel
