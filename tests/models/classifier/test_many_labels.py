@@ -115,6 +115,13 @@ def test_it_is_saved_explained_and_compressed(model, tmp_path):
     assert small.evaluate(*TEST).precision > model.evaluate(*TEST).precision - 0.03
 
 
+def test_pruning_keeps_common_words_though_their_rows_are_short():
+    texts = [f"{text} stray{number}" for number, text in enumerate(TRAIN[0])]
+    small = train(texts, TRAIN[1]).compress(max_rows=4000)
+    kept = set(small.parameters.features.words.words)
+    assert {f"shelf{shelf}{letter}" for shelf in range(SHELVES) for letter in "abcd"} <= kept
+
+
 def test_a_curve_that_does_not_rise_is_refused(model, tmp_path):
     Classifier(replace(model.parameters, curve=(0.0, 1.0, 1.0))).save(
         path := tmp_path / "m.gramlet"

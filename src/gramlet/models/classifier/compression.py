@@ -109,6 +109,9 @@ def rows_to_keep(parameters: ClassifierParameters, config: ClassifierCompression
     """Return the longest rows that fit the limits in either format, in ascending order."""
     features, labels, dim = parameters.features, parameters.labels, parameters.dim
     lengths = row_norms(dense(parameters.table)[:, :dim])
+    if parameters.has_clustered_tree and parameters.squared_gradients is not None:
+        # Its common features learn slowly and stay short, but count in many texts.
+        lengths *= np.sqrt(parameters.squared_gradients)
     end_of_line = features.words.ids([END_OF_LINE])
     lengths[end_of_line[end_of_line >= 0]] = np.inf
     ranked = np.argsort(-lengths)[: config.max_rows]
