@@ -120,7 +120,12 @@ def _before_and_after(
     train = partial(gramlet.Charagram.train, threads=1, **settings)
     # At this rate nothing moves. A table needs all the pairs for its rows; a network needs few.
     some = pairs if "preset" in settings else pairs[:1000]
-    untrained, began = train(some, epochs=1, learning_rate=1e-9), time.process_time()
+    untrained = train(some, epochs=1, learning_rate=1e-9)
+    if "preset" in settings:
+        # Rows start sparse, so many cosines are zero, and the tiniest steps would rank those ties.
+        rows = untrained.parameters.table
+        rows[abs(rows) < 1e-6] = 0
+    began = time.process_time()
     return (untrained, train(pairs, epochs=epochs)), time.process_time() - began
 
 
