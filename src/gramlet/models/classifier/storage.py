@@ -97,6 +97,10 @@ def to_native(parameters: ClassifierParameters) -> NativeFile:
     - `curve` (4 float32): optional, for sigmoid losses, in place of `scale`. With `s` a row of
       `output` times the text's vector, `t` the best such score and `g(x) = x / (6 + abs(x))`, the
       log odds are `c0·s + c1·g(s) + c2·(s − t) + c3·(g(s) − g(t))`, plus the biases.
+    - With the hierarchical loss, `curve` has three numbers and `scale` still applies. With `p` a
+      leaf's probability in the tree, `q` has the log odds `c0·logit(p) + c1`. If `c2` is 0, `q` is
+      the label's probability. If it is 1, the labels exclude each other, and going from the best
+      down, each gets `q` times what those before it have left.
     - `loss`, `tree` (int32): with the hierarchical loss, each inner node's two children. A child is
       an earlier node, or `~label`.
     - `squared_gradients`: optional. It is Adagrad's state, for further training.
