@@ -18,9 +18,12 @@ from gramlet.embedding.output_layer import (
     score_of,
     score_on_curve,
 )
+from gramlet.embedding.tables import prefetch_row
 from gramlet.engine.arrays import Floats, Ids, Number, aligned_zeros
 from gramlet.engine.kernels import inline
-from gramlet.engine.simd import LANES, lanes_at_least, load, padded, splat, trailing_zeros
+from gramlet.engine.simd import LANES, lanes_at_least, load, padded, prefetch, splat, trailing_zeros
+
+_CACHED_NODES = 4096  # The rows of a larger tree are fetched ahead, as few are in the cache.
 
 
 class TopKWorkspace(NamedTuple):
@@ -127,6 +130,11 @@ def _search_tree(
             if count == k:
                 bar = best.values[0]
             continue
+        if len(layer.tree) > _CACHED_NODES:
+            for child in layer.tree[node]:
+                prefetch_row(layer.weights, max(child, 0), layer.weights.shape[1])
+                prefetch(layer.tree, 2 * max(child, 0))
+                prefetch(layer.biases, max(child, 0))
         score = score_of(layer, node, pooled)
         odds, likelier = np.float64(math.exp(-abs(score))), np.int64(score > 0)
         best.open_nodes[waiting] = layer.tree[node, 1 - likelier]
