@@ -11,8 +11,8 @@ from benchmarks.results import compare, target
 from benchmarks.speed.prediction import FASTEST
 from benchmarks.speed.supervised import command
 
-TUNED = {"loss": "hs", "epoch": 25, "lr": 1, "wordNgrams": 2}
-"""Chosen on a task like this one from novels, with 15,000 labels. Higher rates diverge."""
+TUNED = {"loss": "hs", "epoch": 10, "lr": 1, "wordNgrams": 2}
+"""The rate was the best of 0.25 to 4 on a like task from novels. More epochs gain nothing."""
 
 _WORDS = 12
 
