@@ -39,7 +39,7 @@ _COMMON = 20  # occurrences in the first tenth of enwiki15m
 _PLAIN = {"preset": "paper", "loss": "softmax", "batch_size": 100}
 _ENCODERS: dict[str, tuple[dict[str, Any], int, int]] = {  # With the epochs of words and phrases.
     "charCNN": ({"method": "char-cnn"}, 20, 2),
-    "charLSTM": ({"method": "char-lstm", "dim": 160}, 25, 2),
+    "charLSTM": ({"method": "char-lstm", "dim": 160}, 25, 6),
     "PARAGRAM-PHRASE": ({"method": "paragram", **_PLAIN}, 20, 25),
     "CHARAGRAM": (_PLAIN, 20, 8),
 }
