@@ -58,7 +58,7 @@ def _linked_phrases():
 
 def _keyed_vectors():
     vectors = gensim.models.KeyedVectors(2)
-    vectors.add_vectors(["apple", 7], [[0, 1], [1, 0]])
+    vectors.add_vectors(["apple", "melon", "iron", 7], [[0, 1], [1, 4], [1, -1], [1, 0]])
     return vectors
 
 
