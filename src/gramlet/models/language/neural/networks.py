@@ -20,11 +20,11 @@ from gramlet.models.language.neural.parameters import NetworkShape
 from gramlet.models.language.tokens import BEGIN, END
 from gramlet.networks.pytorch import Tensor, nn, tensor, torch
 
-_FIRST_SPREAD = {"nnlm": 0.1, "rnnlm": 0.1, "lbl": 0.01, "hlbl": 0.01}
+_FIRST_SPREAD = {"nnlm": 0.1, "rnnlm": 0.1, "lbl": 0.01, "hlbl": 0.1}
 """The standard deviation of the word vectors' first values.
 
-A rare word's row takes few steps, so small values give better word vectors. Under a tanh layer
-they also give 2 to 3% more perplexity.
+A rare word's row takes few steps, so small values give `lbl` better word vectors. Under a tanh
+layer they cost 2 to 3% in perplexity, and `hlbl` learns less from them.
 """
 
 
