@@ -111,4 +111,4 @@ def save(model: "Model[Any]", path: str, json: bool, **more: Any) -> None:
     if json:
         write_json({"model": path, "bytes": size, **model.info(), **more})
     else:
-        write(f"saved {shown(path)}: {model.summary()}, {size / 1e6:,.2f} MB\n")
+        write(f"saved {shown(path)}: {model.summary()}, {max(size / 1e6, 0.01):,.2f} MB\n")
