@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import TOPICS, topic_texts
 
-from gramlet import DocumentVectors, InputError, load
+from gramlet import DocumentVectors, InputError, load, sample
 
 TEXTS, LABELS = topic_texts(400)
 METHODS = ["dbow", "dm-mean", "dm-sum", "dm-concat", "both"]
@@ -186,3 +186,9 @@ def test_documents_are_added_without_training(documents):
     more = documents.with_vectors(["new", 0], documents.vectors[[5, 6]])
     assert (len(documents), len(more)) == (400, 401)
     assert [more.similar_to(key, k=1)[0][0] for key in ("new", 0)] == ["5", "6"]
+
+
+def test_the_defaults_tell_a_few_short_texts_apart():
+    vectors = DocumentVectors.train(sample.TRAIN, threads=1).vectors
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    assert np.median(vectors @ vectors.T) < 0.5

@@ -24,7 +24,7 @@ class DocumentSettings(WindowSettings, total=False):
     ]
     train_words: Annotated[bool, "With dbow, train word vectors too, by skip-gram."]
     dim: Annotated[Dim, "The length of a vector. Default: 100."]
-    epochs: Annotated[Epochs, "Passes over the text. Default: 10, or up to 40 for little text."]
+    epochs: Annotated[Epochs, "Passes over the text. Default: 10, or up to 120 for little text."]
     learning_rate: Annotated[LearningRate, "The first rate, which falls to zero. Default: 0.025."]
     window: Annotated[Window, "The most words on each side that are context. Default: 5."]
     negatives: Annotated[Negatives, "Wrong words drawn for each right one. Default: 5."]
@@ -51,7 +51,11 @@ def document_config(
 
     Those `inherited` from an earlier model come before the defaults.
     """
-    config = resolve(DocumentConfig, settings, inherited, defaults_for_size(tokens, 10))
+    # Documents begin by moving all the same way, and part only once the words' rows have grown.
+    # On a few thousand short texts, that takes far more than the usual limit of 40 epochs.
+    most_epochs = min(max(5 * 10**6 // tokens, 40), 120)
+    defaults = defaults_for_size(tokens, 10, most_epochs)
+    config = resolve(DocumentConfig, settings, inherited, defaults)
     check_loss(settings, config.loss)
     if config.train_words and config.method.startswith("dm"):
         raise InputError(f"{config.method} always trains words; --train-words is for dbow")

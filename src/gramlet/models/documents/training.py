@@ -9,9 +9,9 @@ The methods differ in what a word is predicted from:
   four times the rate.
 - `both`: `dbow` and `dm-mean`, joined end to end, so that a vector is twice `dim` long.
 
-By default the epochs are 100 million tokens' worth, from 10 to 40. `start_from` adds documents and
-words, or with the hierarchical loss only documents. Old documents that are not given again keep
-their vectors.
+By default the epochs are 100 million tokens' worth, from 10 to 40, and up to 120 for a corpus of
+under 125,000 tokens. `start_from` adds documents and words, or with the hierarchical loss only
+documents. Old documents that are not given again keep their vectors.
 """
 
 import unicodedata
