@@ -4,9 +4,12 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from itertools import takewhile
 
 import pytest
+from support import needs
 
 import gramlet
 from benchmarks import publish
@@ -107,9 +110,12 @@ def test_the_reference_has_every_command_with_its_flags():
     assert r"Default: \_\_label\_\_." in page
 
 
+@needs("ray")
 def test_the_reference_has_every_public_name_with_its_settings():
-    pytest.importorskip("ray")
-    page = reference.python_page()
+    # In a process of its own: it imports Ray, which the cluster's tests must be the first to do.
+    code = "from tools.manual import reference; print(reference.python_page())"
+    command = [sys.executable, "-X", "utf8", "-c", code]
+    page = subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
     assert [name for name in gramlet.__all__ if f"## {name}\n" not in page] == []
     training = page.partition("### Classifier.train\n")[2].partition("###")[0]
     assert "**settings)" in training

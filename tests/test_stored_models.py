@@ -61,7 +61,7 @@ def damaged_arrays(file, rng):
 
 
 def damaged_fields(file):
-    for (*way, last), _ in leaves(file.description):
+    for (*way, last), _ in leaves(file.description) if file.description else ():
         for value in None, -1, 0, 10**12, "x", [[]]:
             holder = description = copy.deepcopy(file.description)
             for key in way:

@@ -94,7 +94,7 @@ def test_a_shard_with_no_records_gives_a_valid_empty_one(models, name):
 def test_any_kind_of_model_copes_when_a_rule_leaves_it_no_records(models, path):
     write_shard("a.jsonl", 3)
     both = {"ppl": models["ppl"], "other": path}
-    if path.stem in ("tagger", "phrases", "text-index"):
+    if path.stem in ("tagger", "phrases", "phrases-linked", "text-index", "spelling-index"):
         with pytest.raises(InputError, match="can neither label, score nor embed"):
             annotate("a.jsonl", "out", both)
     else:

@@ -101,7 +101,9 @@ def test_scores_and_next_words_are_the_librarys(client, served):
 
 def test_neighbours_are_the_librarys(client, served):
     answer = client.post("/similar", json={"text": "iron zinc", "k": 3}).json()
-    assert pairs(answer) == gramlet.load(served["words"]).similar(["iron", "zinc"], 3)
+    expected = gramlet.load(served["words"]).similar(["iron", "zinc"], 3)
+    # After its first few queries a model searches another way, which may round otherwise.
+    assert pairs(answer) == [(word, pytest.approx(cosine)) for word, cosine in expected]
 
 
 def test_any_model_that_embeds_searches_the_texts_given(client):
