@@ -121,6 +121,19 @@ def test_wide_tiles_change_no_bit(pooling, width):
     np.testing.assert_array_equal(trained(wide=True), trained(wide=False))
 
 
+@pytest.mark.parametrize("most_sharing", [1, 2, 4])
+def test_inputs_that_take_turns_are_each_trained_once(most_sharing):
+    def steps(**settings):
+        state = random_state(16, SEPARATE)._replace(**settings)
+        before, workspace = state.table.copy(), new_workspace(state, np.random.default_rng(0))
+        _, count = train_passages(state, workspace, STREAM, np.zeros(1, np.int64), RATE, RATE)
+        return count, (state.table - before) / RATE
+
+    (count, in_turns), (expected_count, at_once) = steps(most_sharing=most_sharing), steps()
+    assert count == expected_count
+    np.testing.assert_allclose(in_turns, at_once, atol=0.02, rtol=0.02)
+
+
 @pytest.mark.parametrize(("width", "spare"), [(32, 0), (2048, 24)])
 def test_a_lone_threads_private_rows_give_what_shared_ones_do(width, spare):
     shared, private = random_state(width, SEPARATE), random_state(width, SEPARATE, spare)

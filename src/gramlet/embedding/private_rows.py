@@ -2,7 +2,7 @@
 
 Every token passes through the top of a tree, and a few tokens pass through all of a small
 vocabulary. Threads that shared those rows would spend their time taking them from each other. So
-each trains a copy for a millisecond or so, and then merges it. A small matrix is copied whole. The
+each trains a copy for a few milliseconds, and then merges it. A small matrix is copied whole. The
 top of a large tree is copied to spare rows at the end of its own matrix.
 """
 

@@ -48,6 +48,7 @@ class Inputs(NamedTuple):
     ring: Floats2d
     entered: Floats2d  # the ring's rows as they were on entering
     listed: Ints  # the rows of the ring that predict the present token
+    sharing: Ints  # those of them that face the same negatives
 
 
 def new_inputs(state: WindowState) -> Inputs:
@@ -61,6 +62,7 @@ def new_inputs(state: WindowState) -> Inputs:
         ring=aligned_zeros(slots, width),
         entered=aligned_zeros(slots, width),
         listed=np.zeros(slots, np.int64),
+        sharing=np.zeros(slots, np.int64),
     )
 
 
@@ -178,6 +180,20 @@ def list_words(
         inputs.listed[np.uint64(end)] = slot if low <= other <= high else gap
         end += other != at
     return end
+
+
+@inline
+def deal(inputs: Inputs, end: Number, turn: Number, turns: Number) -> Number:
+    """Put in `inputs.sharing` every `turns`th of `inputs.listed[turn:end]`, and return how many.
+
+    Inputs that face the same negatives get the same noise, which draws them together. Were they
+    next to each other in the text, that would be the same pairs again and again, and would add up.
+    """
+    count, place = 0, turn
+    while place < end:
+        inputs.sharing[np.uint64(count)] = inputs.listed[np.uint64(place)]
+        count, place = count + 1, place + turns
+    return count
 
 
 @inline

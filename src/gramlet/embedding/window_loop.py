@@ -24,6 +24,7 @@ from gramlet.embedding.sampling import prefetch_draws
 from gramlet.embedding.tables import add_scaled
 from gramlet.embedding.window_inputs import (
     Inputs,
+    deal,
     enter_documents,
     enter_word,
     leave_documents,
@@ -188,20 +189,21 @@ def _train_passage(
             start, stop = room * (at & (_LISTS - 1)), workspace.stops[at & (_LISTS - 1)]
             ahead = room * (coming & (_LISTS - 1))
             fetched = ahead, workspace.cold_stops[coming & (_LISTS - 1)] if coming < count else 0
-            done = 0
-            while done < end:
-                size = end - done
-                if state.pooling == SEPARATE and size > state.most_sharing:
-                    size = min(state.most_sharing, (size + 1) // 2)
-                if done:
+            turns = min(end, 1)
+            if state.pooling == SEPARATE and end > state.most_sharing:
+                turns = -(-end // state.most_sharing)
+            for turn in range(turns):
+                if turn:
                     redraw_negatives(state.sampler, inputs.kept[at], random, decisions, start)
                     redirect(workspace.private_outputs, decisions.rows, start, stop)
-                listed = inputs.listed[done : done + size]
+                listed = inputs.listed[:end]
+                if turns > 1:
+                    listed = inputs.sharing[: deal(inputs, end, turn, turns)]
                 loss += _predict(
                     state, workspace, listed, (start, stop), fetched, rate, shared_rate
                 )
-                predictions += size if state.pooling == SEPARATE else 1
-                done, fetched = done + size, (0, 0)
+                predictions += len(listed) if state.pooling == SEPARATE else 1
+                fetched = 0, 0
         if window and shared_rate and at >= window:
             leave_word(state, inputs, at - window)
     leave_documents(state, inputs, owners, shared_rate)

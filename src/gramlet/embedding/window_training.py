@@ -48,6 +48,7 @@ OnEpoch = Callable[[dict[str, float]], object] | None
 _ROUND_TOKENS = 1 << 28
 _PIECE_WORK = 1 << 24  # tokens times columns times rows
 _TOKENS_EACH_ROW, _FEWEST_TOKENS = 16, 1024  # in a piece, between merges of `PrivateRows`
+_ALL_THREADS_TOKENS_EACH_ROW = 12  # With fewer between merges, merging takes much of the time.
 
 
 class Owners(NamedTuple):
@@ -207,6 +208,15 @@ def piece_tokens(state: WindowState) -> int:
     return int(1 + _PIECE_WORK // (rows * state.outputs.shape[1]))
 
 
+def _tokens_between_merges(usual: int, rows: int, threads: int) -> int:
+    """Return the size of a piece when each thread trains its own copy of all `rows` of outputs.
+
+    The more the rows, the longer a merge takes. The fewer, the sooner the copies drift apart.
+    """
+    worth_merging = min(_ALL_THREADS_TOKENS_EACH_ROW * rows // threads, 4 * usual)
+    return min(max(usual, worth_merging), max(_TOKENS_EACH_ROW * rows, _FEWEST_TOKENS))
+
+
 def rounds_each_epoch(stream: TokenStream) -> int:
     return 1 + len(stream.ids) // _ROUND_TOKENS
 
@@ -301,7 +311,7 @@ def train_round(
         advance(int(tokens[span[1]] - tokens[span[0]]))
 
     size = piece_tokens(state)
-    if states[0].outputs is not state.outputs:  # The fewer the rows, the sooner copies drift apart.
-        size = min(size, max(_TOKENS_EACH_ROW * len(state.outputs), _FEWEST_TOKENS))
+    if states[0].outputs is not state.outputs:
+        size = _tokens_between_merges(size, len(state.outputs), threads)
     in_threads(work, ragged_spans(tokens, size), threads)
     return sum(loss for loss, _ in results), sum(count for _, count in results)
