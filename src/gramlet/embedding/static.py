@@ -11,6 +11,7 @@ import numpy as np
 from gramlet.embedding.static_pooling import Embedder, embed_ids, embed_texts
 from gramlet.embedding.tables import dense, padded_copy
 from gramlet.engine.arrays import AnyArray, Floats, Ids, Ints, ragged_spans
+from gramlet.engine.memory import empty_rows
 from gramlet.engine.runner import PIECE_BYTES
 from gramlet.engine.simd import padded
 from gramlet.engine.texts import Texts, pack_encoded
@@ -107,7 +108,7 @@ class StaticParameters:
     def embed_strings(self, strings: list[str], threads: int | None) -> Floats:
         """Do the same for a list, which is encoded a piece at a time, while other threads embed."""
         sample = strings[:: len(strings) // 32 + 1]
-        step = max(8 * PIECE_BYTES * len(sample) // (sum(map(len, sample)) + 32 * len(sample)), 1)
+        step = max(4 * PIECE_BYTES * len(sample) // (sum(map(len, sample)) + 32 * len(sample)), 1)
         count = 1 if len(strings) <= step and threads is None else thread_count(threads)
 
         def piece(start: int, stop: int) -> Texts:
@@ -122,7 +123,7 @@ class StaticParameters:
         size: int,
         threads: int,
     ) -> Floats:
-        embedder, vectors = self.embedder, np.empty((size, padded(self.dim)), np.float32)
+        embedder, vectors = self.embedder, empty_rows(size, padded(self.dim))
 
         def work(_: int, span: tuple[int, int]) -> None:
             texts, out = piece(*span), vectors[span[0] : span[1]]
