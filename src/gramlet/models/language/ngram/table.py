@@ -66,6 +66,8 @@ def match_table(table: NgramTable, matches: Matches, count: Number, limit: int) 
             among_few += np.uint64(is_few)
             among_many += np.uint64((word >= 0) & (high - low > LANES))
             prefetch_few(trie, low * is_few)
+            # Few siblings mostly share a cache line, so their values need not wait for the search.
+            _prefetch_node(table, low * is_few)
         for search in range(among_many):
             row = np.uint64(many[search])
             slots[search] = home_slot(trie, matches.firsts[row], words[row])
