@@ -7,6 +7,7 @@ import numpy as np
 
 from gramlet.engine.arrays import Bytes, Ints, Number
 from gramlet.engine.kernels import inline, kernel
+from gramlet.engine.simd import BYTE_LANES, bytes_between, trailing_zeros
 from gramlet.engine.texts import Texts, utf8
 from gramlet.errors import warn
 from gramlet.sources.batch import Place, TextBatch
@@ -59,10 +60,12 @@ def _move_labels(
     initial = prefix[0]
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
-        for first in range(start, stop - len(prefix) + 1):
-            # Looking for the prefix's rare first byte is quicker than finding each word's start.
-            if data[np.uint64(first)] != initial:
-                continue
+        # Looking for the prefix's rare first byte is quicker than finding each word's start.
+        first, limit = start - 1, stop - len(prefix) + 1
+        while True:
+            first = _find_byte(data, initial, first + 1, limit)
+            if first >= limit:
+                break
             if first > start and not _is_space(data[first - 1]):
                 continue
             end = first
@@ -80,6 +83,19 @@ def _move_labels(
                 labels += 1
                 name_offsets[labels] = size
         label_offsets[text + 1] = labels
+
+
+@inline
+def _find_byte(data: Bytes, byte: Number, at: Number, stop: Number) -> Number:
+    """Return the first place of `byte` in `data[at:stop]`, or else `stop` or more."""
+    while at < min(stop, len(data) - BYTE_LANES):
+        found = bytes_between(data, at, byte, byte)
+        if found:
+            return at + trailing_zeros(found)
+        at += BYTE_LANES
+    while at < stop and data[at] != byte:
+        at += 1
+    return at
 
 
 @inline
