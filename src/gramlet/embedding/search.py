@@ -14,17 +14,22 @@ from gramlet.engine.arrays import Doubles2d, Floats, Floats2d, Ids, Ids2d, Numbe
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.simd import (
     LANES,
+    Vector,
     add,
+    add_byte_pairs,
+    from_integers,
     lanes_at_least,
+    largest,
     load,
-    load_bytes,
     load_first,
+    maximum,
     multiply,
     multiply_add,
     padded,
     prefetch,
     splat,
     store,
+    subtract,
     total,
     totals,
     trailing_zeros,
@@ -37,6 +42,7 @@ _SCORES_AT_ONCE = 1 << 22
 _FEW_QUERIES = 4
 _FLOAT_ERROR = 4e-6  # the most that float32 arithmetic may move a cosine
 _QUERIES_BEFORE_SKETCH = 8
+_ROWS_FOR_AXIS = 1024  # Any axis gives the right answers, and a sample's is as quick to scan by.
 _VALUES_AHEAD = 512
 
 
@@ -85,12 +91,13 @@ class _Sketch(NamedTuple):
 
     A row is split into its length `along` the rows' mean direction, `axis`, and a remainder.
     Otherwise rounding would hide the differences between rows that all point one way. `codes` are
-    the remainders in multiples of `steps`, in blocks of sixteen rows stored column by column.
+    the remainders in multiples of `steps`, in blocks of sixteen rows. A block is stored two columns
+    at a time, and each element holds a row's two bytes, as `add_byte_pairs` reads them.
     """
 
     axis: Floats
     along: Floats
-    codes: Annotated[NDArray[np.int8], 3]
+    codes: Annotated[NDArray[np.int16], 3]
     steps: Floats
 
 
@@ -98,8 +105,8 @@ class Search:
     """Named rows, ready for queries.
 
     A batch is one matrix product. A single query is limited by how fast memory is read, so it
-    scans a `_Sketch`, and scores in full only the rows that could win. That is twice as fast, but
-    making the sketch takes as long as several queries, so the first few go without.
+    scans a `_Sketch`, and scores in full only the rows that could win. That is several times as
+    fast, but making the sketch takes as long as several queries, so the first few go without.
     """
 
     def __init__(self, matrix: Floats, names: Texts | None = None) -> None:
@@ -112,13 +119,14 @@ class Search:
     @cached_property
     def _sketch(self) -> _Sketch:
         rows, (used, dim) = len(self._inverses), self._matrix.shape
-        mean = np.einsum("i,ij->j", self._inverses[:used], self._matrix)
-        axis = unit_rows(np.where(np.isfinite(mean), mean, 0)[None])[0]
+        sample = slice(0, used, used // _ROWS_FOR_AXIS + 1)
+        mean = np.einsum("i,ij->j", self._inverses[sample], self._matrix[sample])
+        axis = unit_rows(np.where(np.isfinite(mean), mean, 0)[None])
         along, steps = np.zeros((2, rows), np.float32)
-        along[:used] = np.einsum("ij,j->i", self._matrix, axis) * self._inverses[:used]
-        codes = np.zeros((rows // LANES, -(-dim // 4) * 4, LANES), np.int8)
-        sketch = _Sketch(padded_copy(axis[None])[0], along, codes, steps)
-        _fill_sketch(self._matrix, self._inverses, sketch)
+        codes = np.zeros((rows // LANES, -(-dim // 4) * 2, LANES), np.int16)
+        sketch = _Sketch(padded_copy(axis)[0], along, codes, steps)
+        rest, rounded = np.empty(padded(dim), np.float32), np.empty(padded(dim), np.int8)
+        _fill_sketch(self._matrix, self._inverses, sketch, rest, rounded, rounded.view(np.int16))
         return sketch
 
     def nearest(
@@ -136,21 +144,23 @@ class Search:
 
     def nearest_rows(self, queries: Floats, k: int) -> tuple[Ids, Doubles2d]:
         """Return the numbers of each query's `k` nearest rows, or -1, and their cosines."""
-        matrix, queries = self._matrix, unit_rows(queries)
-        wanted = min(k, len(matrix))
+        matrix, wanted = self._matrix, min(k, len(self._matrix))
         shape, best = (len(queries), wanted), new_top_k_workspace(wanted)
         rows, values = np.full(shape, -1, np.int32), np.zeros(shape)
         self._asked += 1
         if 0 < len(queries) <= _FEW_QUERIES and self._asked > _QUERIES_BEFORE_SKETCH:
-            widened = np.zeros((len(queries) + 1, padded(queries.shape[1])), np.float32)
-            widened[:-1, : queries.shape[1]] = queries
-            _scan_sketch(self._sketch, matrix, self._inverses, widened, best, rows, values)
-        else:
-            for span in spans(len(queries), max(_SCORES_AT_ONCE // len(matrix), 64)):
-                block = slice(*span)
-                products = queries[block] @ matrix.T
-                _scan_products(products, self._inverses, best, rows[block], values[block])
+            sketch = self._sketch
+            widened = np.zeros((len(queries) + 1, len(sketch.axis)), np.float32)
+            widened[:-1, : matrix.shape[1]] = queries
+            weights = np.empty(len(sketch.axis) // 2, np.int32)
+            _scan_sketch(sketch, matrix, self._inverses, widened, weights, best, rows, values)
+            return rows, values
 
+        queries = unit_rows(queries)
+        for span in spans(len(queries), max(_SCORES_AT_ONCE // len(matrix), 64)):
+            block = slice(*span)
+            products = queries[block] @ matrix.T
+            _scan_products(products, self._inverses, best, rows[block], values[block])
         rows[~queries.any(axis=1)] = -1
         return rows, values
 
@@ -166,15 +176,61 @@ class Search:
 
 
 @kernel
-def _fill_sketch(matrix: Floats2d, inverses: Floats, sketch: _Sketch) -> None:
+def _fill_sketch(
+    matrix: Floats2d,
+    inverses: Floats,
+    sketch: _Sketch,
+    rest: Floats,
+    rounded: NDArray[np.int8],
+    pairs: NDArray[np.int16],
+) -> None:
+    """The last three are scratch memory for a row, and `pairs` is a view of `rounded`."""
+    dim = matrix.shape[1]
     for row in range(len(matrix)):
-        inverse, along, largest = inverses[row], sketch.along[row], np.float32(1e-30)
-        for column in range(matrix.shape[1]):
-            largest = max(largest, abs(matrix[row, column] * inverse - along * sketch.axis[column]))
-        sketch.steps[row], factor = largest / 127, np.float32(127) / largest
-        for column in range(matrix.shape[1]):
-            rest = matrix[row, column] * inverse - along * sketch.axis[column]
-            sketch.codes[row // LANES, column, row % LANES] = np.rint(rest * factor)
+        for column in range(0, dim, LANES):
+            piece = load_first(matrix, row * dim + column, dim - column)
+            store(rest, column, multiply(piece, splat(inverses[row])))
+        sketch.along[row] = dot(rest, sketch.axis)
+        add_scaled(rest, -sketch.along[row], sketch.axis)
+        most = _largest_size(rest)
+        sketch.steps[row], factor = most / 127, np.float32(127) / most
+        for place in range(np.uint64(len(rest))):
+            rounded[place] = np.rint(rest[place] * factor)
+        codes = sketch.codes[row // LANES]
+        for pair in range(np.uint64(len(codes))):
+            codes[pair, np.uint64(row % LANES)] = pairs[pair]
+
+
+@inline
+def _sizes(values: Vector) -> Vector:
+    return maximum(values, subtract(splat(0), values))
+
+
+@inline
+def _largest_size(values: Floats) -> Number:
+    """Return the largest absolute value, or a tiny number that is safe to divide by."""
+    most = splat(1e-30)
+    for at in range(0, len(values), LANES):
+        most = maximum(_sizes(load(values, at)), most)
+    return largest(most)
+
+
+@inline
+def _round_query(rest: Floats, weights: Ids) -> tuple[Number, Number]:
+    """Fill `weights` with pairs of 16-bit multiples of a step, which a row's codes are summed by.
+
+    Return the step, and the most by which rounding both sides can have lowered such a sum.
+    """
+    sizes = splat(0)
+    for at in range(0, len(rest), LANES):
+        sizes = add(sizes, _sizes(load(rest, at)))
+    # The second bound keeps a sum within 32 bits, even if every code is 127.
+    step = max(_largest_size(rest) / np.float32(32_000), total(sizes) / np.float32(8e6))
+    for pair in range(len(weights)):
+        low, high = np.rint(rest[2 * pair] / step), np.rint(rest[2 * pair + 1] / step)
+        weights[pair] = np.int32(low) & 0xFFFF | np.int32(high) << 16
+    # Rounding moved each code and each weight by a half at most.
+    return step, np.float32(0.501) * (total(sizes) + np.float32(127 * len(rest)) * step)
 
 
 @kernel
@@ -183,31 +239,35 @@ def _scan_sketch(
     matrix: Floats2d,
     inverses: Floats,
     queries: Floats2d,
+    weights: Ids,
     best: TopKWorkspace,
     rows: Ids2d,
     values: Doubles2d,
 ) -> None:
-    """Fill `rows` and `values` with the best for each query. The last query is scratch memory."""
+    """Fill `rows` and `values` with the best for each query, which is scaled to unit length.
+
+    The last query is scratch memory, and so is `weights`.
+    """
     k, dim, rest = rows.shape[1], matrix.shape[1], queries[-1]
     for number in range(len(rows)):
         query, count, bar = queries[number], 0, np.float32(-np.inf)
+        length = max(np.sqrt(dot(query, query)), np.float32(1e-30))
+        for column in range(np.uint64(len(query))):
+            query[column] /= length
+        if not dot(query, query) > 0:
+            continue
         along = dot(query, sketch.axis)
         assign(rest, query)
         add_scaled(rest, -along, sketch.axis)
-        slack = np.float32(0)  # Rounding moved each value by half a step at most.
-        for value in rest:
-            slack += np.float32(0.501) * abs(value)
+        step, slack = _round_query(rest, weights)
         for first in range(0, len(matrix), LANES):
-            a, b, c, d = splat(slack), splat(0), splat(0), splat(0)
-            codes = sketch.codes[first // LANES]
-            for column in range(0, len(codes), 4):
-                at, weights = column * LANES, rest[np.uint64(column) :]
-                a = multiply_add(splat(weights[0]), load_bytes(codes, at), a)
-                b = multiply_add(splat(weights[1]), load_bytes(codes, at + LANES), b)
-                c = multiply_add(splat(weights[2]), load_bytes(codes, at + 2 * LANES), c)
-                d = multiply_add(splat(weights[3]), load_bytes(codes, at + 3 * LANES), d)
+            a, b, codes = splat(0), splat(0), sketch.codes[first // LANES]
+            for pair in range(0, len(codes), 2):
+                a = add_byte_pairs(a, codes, pair * LANES, weights[np.uint64(pair)])
+                b = add_byte_pairs(b, codes, (pair + 1) * LANES, weights[np.uint64(pair + 1)])
+            sums = multiply_add(add(from_integers(a), from_integers(b)), splat(step), splat(slack))
             exact = multiply_add(splat(along), load(sketch.along, first), splat(_FLOAT_ERROR))
-            ceilings = multiply_add(add(add(a, b), add(c, d)), load(sketch.steps, first), exact)
+            ceilings = multiply_add(sums, load(sketch.steps, first), exact)
             lanes = lanes_at_least(ceilings, splat(bar))
             while lanes and first + trailing_zeros(lanes) < len(matrix):
                 row, lanes = first + trailing_zeros(lanes), lanes & (lanes - 1)

@@ -3,6 +3,7 @@
 Ragged data is a list of lists, held as one flat array and the offsets at which the lists start.
 """
 
+import math
 from itertools import pairwise
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -84,7 +85,7 @@ def is_first_of_run(values: NDArray[Any]) -> Flags:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Return zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(map(int, shape))
     memory = np.zeros(size + CACHE_LINE // 4, np.float32)
     start = -memory.ctypes.data % CACHE_LINE // 4
     return memory[start : start + size].reshape(shape)

@@ -43,6 +43,20 @@ def load_bytes(array: AnyArray, index: int) -> Vector:
 
 
 @instruction
+def add_byte_pairs(sums: Vector, array: AnyArray, index: int, weights: np.int32) -> Vector:
+    """Add to each lane its two signed bytes, times the two signed halves of `weights`.
+
+    `index` is that of `LANES` such pairs. The lanes of `sums` hold 32-bit integers, not floats:
+    start with `splat(0)`, and end with `from_integers`.
+    """
+
+
+@instruction
+def from_integers(sums: Vector) -> Vector:
+    """Return the sums of `add_byte_pairs` as floats."""
+
+
+@instruction
 def store(array: AnyArray, index: int, vector: Vector) -> None: ...
 
 

@@ -11,7 +11,7 @@ from numba.core import cgutils
 
 from gramlet.engine.simd import BYTE_LANES, LANES, WORD_LANES
 
-_I1, _I8, _I32, _I64 = map(ir.IntType, (1, 8, 32, 64))
+_I1, _I8, _I16, _I32, _I64 = map(ir.IntType, (1, 8, 16, 32, 64))
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_I32, LANES)
 
@@ -51,6 +51,24 @@ def load_first(builder: Any, array: Any, index: Any, count: Any) -> Any:
 
 def load_bytes(builder: Any, array: Any, index: Any) -> Any:
     return builder.sitofp(_read(builder, array, index, ir.VectorType(_I8, LANES)), FLOATS)
+
+
+def add_byte_pairs(builder: Any, sums: Any, array: Any, index: Any, weights: Any) -> Any:
+    # On x86, LLVM turns a sum of neighbouring 16-bit products into one instruction, PMADDWD.
+    signed, halves, wide = (ir.VectorType(kind, 2 * LANES) for kind in (_I8, _I16, _I32))
+    values = builder.sext(_read(builder, array, index, signed), wide)
+    factors = builder.sext(builder.bitcast(_repeat(builder, weights), halves), wide)
+    products = builder.mul(values, factors)
+    even, odd = (
+        builder.shuffle_vector(products, products, _INTS(list(range(first, 2 * LANES, 2))))
+        for first in (0, 1)
+    )
+    added = builder.add(builder.add(even, odd), builder.bitcast(sums, _INTS))
+    return builder.bitcast(added, FLOATS)
+
+
+def from_integers(builder: Any, sums: Any) -> Any:
+    return builder.sitofp(builder.bitcast(sums, _INTS), FLOATS)
 
 
 def store(builder: Any, array: Any, index: Any, vector: Any) -> None:
