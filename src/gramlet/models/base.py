@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVa
 import numpy as np
 
 from gramlet.engine.arrays import Floats
-from gramlet.engine.texts import Texts
+from gramlet.engine.texts import Texts, alone, utf8
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
 from gramlet.formats.detect import ModelFile, on_disk, read_model_file
@@ -183,7 +183,8 @@ class Model(Generic[Parameters]):
     def _batches(self, texts: Iterable[Any]) -> Iterator[Texts]:
         """Yield texts in memory just as they are, or those of a table in memory by its columns."""
         if isinstance(texts, list) and texts and isinstance(texts[0], str):
-            return text_batches(texts)  # The usual case, in which every microsecond shows.
+            # The usual case, in which every microsecond shows.
+            return iter([alone(utf8(texts[0]))]) if len(texts) == 1 else text_batches(texts)
         from gramlet.sources.items import has_columns, peeked
 
         texts = peeked(texts)
