@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -91,7 +92,8 @@ class KeyedModel(EmbeddingModel[Parameters]):
     @cached_property
     def _uncomposed(self) -> dict[str, str]:
         """The keys that are not in Unicode's composed form, NFC, each under that form."""
-        keys = (key for key in self._keys.words if not unicodedata.is_normalized("NFC", key))
+        others = filterfalse(str.isascii, self._keys.words)
+        keys = (key for key in others if not unicodedata.is_normalized("NFC", key))
         return {unicodedata.normalize("NFC", key): key for key in keys}
 
     def _row(self, key: Any) -> int:

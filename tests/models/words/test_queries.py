@@ -108,6 +108,14 @@ def test_one_text_gets_what_it_would_in_a_batch(trained, text):
         np.testing.assert_allclose(model[text], expected, atol=1e-6)
 
 
+def test_vectors_with_no_tokenizer_know_a_word_as_it_is_or_amid_white_space():
+    model = WordVectors.from_arrays(["U.S.", "é"], [[0, 1], [1, 0]])
+    for word in "U.S.", " U.S.", "U.S.\n", "\té", "e\u0301":
+        assert word in model
+    for word in "u.s.", "U.S", "U.S.,", "É", "U.S. é", "U.S.\u00a0", "":
+        assert word not in model
+
+
 def test_the_odd_one_out(trained):
     assert trained.odd_one_out(["apple", "judo", "melon", "grape"]) == "judo"
     assert trained.similarity("apple", "melon") > trained.similarity("apple", "judo")

@@ -197,6 +197,11 @@ class WordVectors(KeyedModel[WordParameters]):
         return self.parameters.features.tokenizer.name == "tokens"
 
     @cached_property
+    def _only_splits(self) -> bool:
+        """Whether the tokenizer leaves a text with no white space as it is."""
+        return self.parameters.features.tokenizer == Tokenizer("whitespace")
+
+    @cached_property
     def _embedder(self) -> WordEmbedder:
         return WordEmbedder(self.parameters)
 
@@ -209,8 +214,11 @@ class WordVectors(KeyedModel[WordParameters]):
         """Return whether `word`, as it is or as the tokenizer spells it, is in the vocabulary."""
         if word in self._rows:
             return True
-        if type(word) is str and word.islower() and word.isalnum() and word.isascii():
-            return False  # No tokenizer spells such a word in another way.
+        if type(word) is str:
+            if word.islower() and word.isalnum() and word.isascii():
+                return False  # No tokenizer spells such a word in another way.
+            if self._only_splits and word.isprintable() and " " not in word:
+                return not word.isascii() and self._stored(word) in self._rows
         if type(word) is not str or self._takes_tokens or not word.isascii():
             if not isinstance(word, str | int | np.integer):
                 return False
