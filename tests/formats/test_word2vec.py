@@ -2,7 +2,7 @@ import gzip
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gramlet import InputError, WordVectors, load
@@ -77,6 +77,7 @@ def test_the_first_of_a_repeated_word_wins(tmp_path, caplog):
 
 @pytest.mark.parametrize("suffix", [".vec", ".w2v", ".glove", ".bin", ".gramlet"])
 @given(st.integers(0, 10**6), st.integers(1, 5))
+@example(seed=800, dim=1)  # The first float's bytes spell 89_?
 def test_every_format_round_trips(tmp_path_factory, suffix, seed, dim):
     words = ["a\u00a0b", "日本", "\udcff\udcfe", "12", "tab\tbed"]
     model = WordVectors.from_arrays(words, np.random.default_rng(seed).normal(size=(5, dim)))

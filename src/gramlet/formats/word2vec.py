@@ -28,8 +28,11 @@ from gramlet.sources.streams import open_bytes
 _SIZES = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,9})[ \t\r]*(\n|$)")
 _NUMBER = rb"[-+]?(?:[\d.]+(?:[eE][-+]?\d+)?|nan|inf)"
 _RECORD = re.compile(rb"\s*+(?:[^\t\n]++(?=\t)|[^ \n]++)((?:[ \t]+%s)+)[ \t\r]*(?:\n|$)" % _NUMBER)
+# The bytes of a vector of up to three floats may all be printable, and then the next one decides.
+_PRINTABLE_RECORDS = rb"(?:\s*+[^ ]* (?:[\t\v\f\r -\x7f]{4}){1,3}\n){0,8}?"
 _BINARY_RECORD = re.compile(
-    rb"\s*+[^ ]* (?:[^\n]*?[\x00-\x08\x0e-\x1f\x80-\xff]|.{0,3}\n)", re.DOTALL
+    rb"%s\s*+[^ ]* [^\n]*?[\x00-\x08\x0e-\x1f\x80-\xff]|\s*+[^ ]* .{0,3}\n" % _PRINTABLE_RECORDS,
+    re.DOTALL,
 )
 _CSV_RECORD = re.compile(rb'(?:.*\n)?[^\n,;]*+(?:[,;] *"?[-+.\deE]++"?){4,}\r?\n')
 _MISLEADING_START = re.compile(rb"%s|[^\t]*(?:\t+%s)+$" % (codecs.BOM_UTF8, _NUMBER))
