@@ -21,6 +21,7 @@ def _running_sums(values: Ints2d, counters: Ints, first: int, stop: int) -> int:
     return stop
 
 
+@pytest.mark.compiler
 @pytest.mark.parametrize("threads", [1, 2, 32])
 def test_each_task_is_done_once_and_after_the_phase_before(threads):
     values, told = np.zeros((3001, 40), np.int64), []
