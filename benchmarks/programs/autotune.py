@@ -3,6 +3,7 @@
 It searches on PART and VALID. The settings that it picks are then trained on all of TRAIN.
 """
 
+import contextlib
 import json
 import sys
 
@@ -12,7 +13,15 @@ SEARCHED = "epoch", "lr", "dim", "minCount", "wordNgrams", "minn", "maxn", "buck
 
 part, valid, train, test, options = sys.argv[1:]
 options = json.loads(options)
-found = fasttext.train_supervised(part, autotuneValidationFile=valid, verbose=0, **options)
+for seed in range(4):
+    # Its last run can end in NaN, which loses the settings that it found. Then it searches again.
+    with contextlib.suppress(RuntimeError):
+        found = fasttext.train_supervised(
+            part, autotuneValidationFile=valid, verbose=0, seed=seed, **options
+        )
+        break
+else:
+    sys.exit("every search of autotune diverged")
 arguments = found.f.getArgs()
 settings = {name: getattr(arguments, name) for name in SEARCHED} | {"loss": arguments.loss.name}
 try:
