@@ -4,7 +4,8 @@ import pytest
 from gramlet.engine.answers import Ranking
 from gramlet.engine.texts import pack
 from gramlet.errors import InputError
-from gramlet.metrics import Confusion, LabelFigures, evaluate_labels
+from gramlet.metrics.evaluation import Confusion, LabelFigures
+from gramlet.metrics.labels import evaluate_labels
 from gramlet.sources.read import read_batches
 from gramlet.sources.settings import InputConfig
 

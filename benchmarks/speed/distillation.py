@@ -19,7 +19,7 @@ from benchmarks.measure import THREADS, Run, run
 from benchmarks.peers import gramlet
 from benchmarks.results import target
 from gramlet import load
-from gramlet.metrics import spearman
+from gramlet.metrics.values import spearman
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
 _LIMIT_SECONDS = 20 * 60

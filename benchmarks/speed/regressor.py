@@ -12,7 +12,7 @@ from benchmarks.measure import THREADS, alternate, run
 from benchmarks.peers import PROGRAMS, gramlet, peer
 from benchmarks.results import target
 from gramlet import Classifier
-from gramlet.metrics import spearman
+from gramlet.metrics.values import spearman
 
 _SENTIMENTS = "very_negative", "negative", "neutral", "positive", "very_positive"
 _RATING = re.compile(r"(?<![\d/.])(10|\d(?:\.\d)?) ?(?:/|out of) ?10(?![\d/])")

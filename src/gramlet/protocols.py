@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from gramlet.engine.answers import Ranking, Scores
     from gramlet.engine.arrays import Doubles, Floats, Ids, Ints
     from gramlet.engine.texts import Texts
-    from gramlet.metrics import Evaluation, ValueEvaluation
+    from gramlet.metrics.evaluation import Evaluation
+    from gramlet.metrics.values import ValueEvaluation
     from gramlet.models.base import Model
     from gramlet.models.classifier.explanation import Explanation, ValueExplanation
     from gramlet.models.compression import CompressionSettings

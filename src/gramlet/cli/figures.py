@@ -11,7 +11,8 @@ from gramlet.cli.output import shown, write, write_json, write_table
 
 if TYPE_CHECKING:
     from gramlet.evaluate.link_prediction import LinkPrediction
-    from gramlet.metrics import Evaluation, ValueEvaluation
+    from gramlet.metrics.evaluation import Evaluation
+    from gramlet.metrics.values import ValueEvaluation
     from gramlet.models.classifier.held_out import HeldOut
 
 _Figures = dict[str, Any]

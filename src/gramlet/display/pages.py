@@ -19,7 +19,7 @@ from gramlet.display.markup import escaped, folded, page, paragraph, shaded, tab
 from gramlet.display.rows import Row, figures_of, parts_of
 
 if TYPE_CHECKING:
-    from gramlet.metrics import Evaluation
+    from gramlet.metrics.evaluation import Evaluation
     from gramlet.models.base import Model
 
 _MOST_ROWS = 10

@@ -10,7 +10,7 @@ from gramlet.text.display import shortened, visible
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from gramlet.metrics import Evaluation
+    from gramlet.metrics.evaluation import Evaluation
 
 _LONGEST_LABEL = 36
 _CELL_INCHES = 0.27

@@ -6,7 +6,7 @@ import pytest
 import gramlet
 from gramlet import InputError, Regressor
 from gramlet.cli.main import run
-from gramlet.metrics import spearman
+from gramlet.metrics.values import spearman
 
 WORTH = {"awful": -2, "poor": -1, "fair": 0, "good": 1, "superb": 2}
 

@@ -19,7 +19,7 @@ from gramlet.evaluate.results import (
     resampled_correlations,
     resampled_ratios,
 )
-from gramlet.metrics import spearman
+from gramlet.metrics.values import spearman
 
 _LEAST_SHARE, _ENOUGH_FOR_TWO = 0.25, 100
 _FEWEST_DIFFERENCES = 10  # With fewer, resamples are too alike, and a fluke looks certain.

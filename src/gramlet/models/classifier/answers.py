@@ -8,7 +8,8 @@ from gramlet.engine.answers import Ranking
 from gramlet.engine.arrays import ragged_take
 from gramlet.engine.texts import pack
 from gramlet.errors import InputError
-from gramlet.metrics import Answers, answers_of, threshold_for
+from gramlet.metrics.answers import Answers, answers_of
+from gramlet.metrics.thresholds import threshold_for
 from gramlet.models.classifier.bags import Bags, make_bags
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.parameters import ClassifierParameters

@@ -10,7 +10,9 @@ from gramlet.engine.arrays import Ints, offsets_of
 from gramlet.engine.spill import SpillingArray
 from gramlet.engine.texts import Texts
 from gramlet.errors import check_number, warn
-from gramlet.metrics import Evaluation, check_decision, evaluation_of
+from gramlet.metrics.evaluation import Evaluation
+from gramlet.metrics.labels import evaluation_of
+from gramlet.metrics.thresholds import check_decision
 from gramlet.models.classifier.examples import TrainingData
 from gramlet.models.classifier.folds import folds_of
 from gramlet.models.classifier.held_out import HeldOut

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gramlet.engine.arrays import Doubles
-from gramlet.metrics import spearman
+from gramlet.metrics.values import spearman
 from gramlet.models.classifier.bags import Bags
 from gramlet.models.classifier.calibration import Point, calibrated
 from gramlet.models.classifier.examples import Examples

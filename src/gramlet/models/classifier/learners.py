@@ -19,7 +19,7 @@ from gramlet.models.classifier.training import Epoch, LinearLearner
 from gramlet.paths import FilePath
 
 if TYPE_CHECKING:
-    from gramlet.metrics import Answers
+    from gramlet.metrics.answers import Answers
     from gramlet.models.classifier.deep.training import DeepLearner
 
 Learner: TypeAlias = "LinearLearner | DeepLearner"
@@ -107,7 +107,7 @@ def _trained_for(
 
 def out_of_fold(learner: Learner, folds: list[Fold]) -> "tuple[Examples, Answers]":
     """Return the held-out examples, and the answers of models that were trained without them."""
-    from gramlet.metrics import joined
+    from gramlet.metrics.answers import joined
     from gramlet.models.classifier.answers import answers_for
 
     threads = thread_count(learner.config.threads)

@@ -28,7 +28,7 @@ from gramlet.sources.settings import InputConfig, InputSettings
 
 if TYPE_CHECKING:
     from gramlet.cluster_steps import ClusterSteps
-    from gramlet.metrics import Evaluation
+    from gramlet.metrics.evaluation import Evaluation
     from gramlet.models.classifier.cross_validation import CrossValidation
     from gramlet.models.classifier.deep.prediction import DeepPredictor
     from gramlet.models.classifier.explanation import Explanation
@@ -329,7 +329,7 @@ class Classifier(SupervisedModel, EmbeddingModel[ClassifierParameters]):
             >>> model.evaluate(gramlet.sample.TEST).precision > 0.8
             True
         """
-        from gramlet.metrics import evaluate_labels
+        from gramlet.metrics.labels import evaluate_labels
         from gramlet.models.classifier.seen import SeenCheck
         from gramlet.sources.label_matrix import as_label_lists
 

@@ -10,7 +10,7 @@ from gramlet.cluster_steps import Advance
 from gramlet.engine.arrays import Doubles
 from gramlet.engine.threads import thread_count
 from gramlet.errors import check_number
-from gramlet.metrics import ValueEvaluation
+from gramlet.metrics.values import ValueEvaluation
 from gramlet.models.classifier.examples import TrainingData
 from gramlet.models.classifier.folds import Fold, folds_of, run_folds
 from gramlet.models.classifier.grade_validation import (

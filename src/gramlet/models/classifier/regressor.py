@@ -24,7 +24,7 @@ from gramlet.sources.read import Source, source_name
 from gramlet.sources.settings import InputConfig, InputSettings
 
 if TYPE_CHECKING:
-    from gramlet.metrics import ValueEvaluation
+    from gramlet.metrics.values import ValueEvaluation
     from gramlet.models.classifier.explanation import ValueExplanation
     from gramlet.models.classifier.regression import ValueCrossValidation
 
@@ -196,7 +196,7 @@ class Regressor(SupervisedModel):
             >>> round(model.evaluate(["a great film", "awful acting"], labels=[4, 1]).spearman, 2)
             1.0
         """
-        from gramlet.metrics import ValueEvaluation
+        from gramlet.metrics.values import ValueEvaluation
         from gramlet.models.classifier.grades import read_graded
         from gramlet.models.classifier.seen import SeenCheck
 

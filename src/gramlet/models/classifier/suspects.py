@@ -16,7 +16,7 @@ import numpy as np
 
 from gramlet.engine.arrays import Doubles, Ints
 from gramlet.engine.texts import Texts
-from gramlet.metrics import Answers
+from gramlet.metrics.answers import Answers
 from gramlet.models.classifier.examples import Examples
 from gramlet.models.classifier.folds import folds_of
 from gramlet.models.classifier.learners import Learner, out_of_fold

@@ -15,7 +15,7 @@ from gramlet.engine.arrays import AnyArray, Doubles, Floats, Ids, Ints
 from gramlet.engine.progress import progress
 from gramlet.engine.threads import in_threads, spans
 from gramlet.errors import InputError, import_extra
-from gramlet.metrics import spearman
+from gramlet.metrics.values import spearman
 
 Counts: TypeAlias = Any
 """A sparse matrix of SciPy's, with a row for each text and a column for each token."""
