@@ -4,7 +4,6 @@ A script may read, write or replace any of those arrays, and the loop needs padd
 trains copies, which are written back whenever the script could look.
 """
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,7 +25,8 @@ if TYPE_CHECKING:
 
 # The words of a window share their negatives, which is fast, but adds up their steps. Among few
 # words that noise blurs the neighbours, and in a huge window it would make training diverge.
-_MOST_SHARING = {500: 2, 2000: 4, math.inf: 20}  # among fewer than so many words
+_SHARING = 20
+_SHARING_AMONG_FEW = {500: 2, 2000: 4}  # among fewer than so many words
 
 
 class Trained(NamedTuple):
@@ -117,8 +117,8 @@ class Loop:
             state.words.rows[:words] = np.arange(words)
             locks = getattr(model.wv, "vectors_lockf", 1)
             state.update_shares[_for_each_row(locks, words) == 0] = 0
-        drawn_from = words if model.negative else 1 << 31  # A tree draws nothing.
-        sharing = next(most for limit, most in _MOST_SHARING.items() if drawn_from < limit)
+        limits = [most for few, most in _SHARING_AMONG_FEW.items() if words < few]
+        sharing = min(limits) if limits and model.negative else _SHARING  # A tree draws nothing.
         return state._replace(reach=model._reach(), most_sharing=sharing)
 
     def _rate(self, done: float) -> float:
