@@ -55,7 +55,7 @@ def pages(results: Mapping[str, Result], manual: Mapping[Path, str]) -> dict[Pat
     sections = (_section(name, result, name not in shown) for name, result in results.items())
     written[DOCS / "results.md"] = "\n".join([_INTRODUCTION, *sections])
     bars = [Bar(job, _peers(jobs[job]), _ratios(jobs[job])) for job in CHARTED if job in jobs]
-    return written | ({DOCS / "speed.svg": drawing(bars)} if bars else {})
+    return written | {DOCS / "speed.svg": drawing(bars)}
 
 
 def _summary(jobs: Mapping[str, list[Result]]) -> str:

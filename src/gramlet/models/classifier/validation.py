@@ -41,9 +41,8 @@ from gramlet.models.classifier.splits import distinct_texts
 from gramlet.text.vocabulary import Vocabulary
 
 _SEARCHED_NODES = 500  # roughly the most that ranking visits in a tree
-_CURVE_LABELS = (
-    5  # of each text's likeliest, to which a tree's curve is fitted if it may have several
-)
+# If a text may have several labels, a tree's curve is fitted to this many of its likeliest.
+_CURVE_LABELS = 5
 
 
 def enough_to_calibrate(model: ClassifierParameters) -> int:
