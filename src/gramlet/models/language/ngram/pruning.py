@@ -7,17 +7,8 @@ were dropped, by one round of the fit of Suresh, Roark, Riley and Schogol (2021)
 Every word is kept. Without the fit, a Kneser-Ney model's lower orders would be poor stand-ins for
 what is gone.
 
-A 4-gram model of the Penn Treebank has a perplexity of 149.9 on its validation text. Here is that
-of KenLM's `lmplz --prune` and `build_binary -q 8 -a 255 trie`, and then ours at the same size:
-
-- `0 0 0 1`, 4.14 MB: 151.3 and 150.9.
-- `0 0 1`, 1.98 MB: 156.6 and 156.5.
-- `0 1`, 1.22 MB: 168.5 and 164.0.
-- `0 2`, 0.77 MB: 187.2 and 176.1.
-- `0 5`, 0.49 MB: 227.0 and 201.1.
-
-Where `--prune` drops only longer n-grams that were seen once, it can be up to 1% better. For 5.8M
-tokens of film reviews, `0 0 1` gives 288.7 in 14 MB, and ours 289.1.
+The benchmark `trie-sizes` compares this with KenLM's `lmplz --prune` at the same file size. Where
+that drops only longer n-grams that were seen once, it can be up to 1% better.
 """
 
 import numpy as np
