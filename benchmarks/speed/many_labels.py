@@ -55,6 +55,7 @@ def against_hierarchical(rounds: int, labels: int = 100_000) -> None:
         [sys.executable, PROGRAMS / "time_predict.py", "gramlet", ours, texts],
         peer("time_predict", "fasttext", theirs, texts),
         peer("time_predict", "fasttext", theirs, texts, environment="turbo"),
+        peer("time_predict", "fasttext_new", theirs, texts),
     )
     compare("Predict one text", case, FASTEST, calls["call"], unit="µs")
     compare("Predict a batch", case, FASTEST, calls["batch"], unit="µs")
