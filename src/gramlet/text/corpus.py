@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gramlet.engine.arrays import Ids, Ints
+from gramlet.engine.arrays import Ids, Ints, ragged_take
 from gramlet.engine.progress import progress
 from gramlet.engine.spill import SpillingArray
 from gramlet.engine.texts import Texts, pack
@@ -39,6 +39,14 @@ class Corpus:
         return Corpus(
             Vocabulary(self.vocabulary.texts, counts), self.ids, self.offsets[: texts + 1]
         )
+
+    def take(self, texts: Ints) -> "Corpus":
+        """Return a copy of some texts, with the words counted in those alone."""
+        places, offsets = ragged_take(self.offsets, texts)
+        ids = self.ids[places]
+        counts = np.bincount(ids, minlength=len(self.vocabulary))
+        counts[END_ID] += len(texts)
+        return Corpus(Vocabulary(self.vocabulary.texts, counts), ids, offsets)
 
     def lines(self, start: int, stop: int) -> tuple[Ids, Ints]:
         """Return the ids and offsets of some texts, with `END_OF_LINE` added to each."""

@@ -64,6 +64,25 @@ def test_past_its_budget_a_table_keeps_the_commonest_features(monkeypatch):
     assert precision(model) > 0.98
 
 
+@pytest.mark.parametrize("held_out_by", ["calibration", "share", "folds"])
+@pytest.mark.parametrize("word_ngrams", [1, 2])
+def test_a_full_table_does_not_flatter_the_held_out_figure(monkeypatch, held_out_by, word_ngrams):
+    monkeypatch.setattr(initial, "_TABLE_BYTES", 60_000)
+    generator = np.random.default_rng(0)
+    words, fillers = generator.integers(60_000, size=20_000), generator.integers(50, size=20_000)
+    texts = [f"w{word} f{filler}" for word, filler in zip(words, fillers, strict=True)]
+    labels = [f"l{word % 5}" for word in words]
+    settings = {"labels": labels[:12_000], "subwords": None, "word_ngrams": word_ngrams}
+    model = Classifier.train(
+        texts[:12_000], valid=0.1 if held_out_by == "share" else None, **settings
+    )
+    judged = (
+        Classifier.cross_validate(texts[:12_000], **settings) if held_out_by == "folds" else model
+    )
+    on_new_texts = model.evaluate(texts[12_000:], labels=labels[12_000:]).precision
+    assert judged.held_out.value < on_new_texts + 0.03
+
+
 def test_two_examples_are_enough():
     model = train(["good", "bad"], ["yes", "no"])
     assert [model.predict(text)[0][0] for text in ("good", "bad")] == ["yes", "no"]

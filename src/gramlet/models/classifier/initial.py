@@ -1,5 +1,6 @@
 """The parameters that training starts from: fresh, on pretrained vectors, or an earlier model's."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from gramlet.embedding.pretrained import Pretrained
 from gramlet.embedding.quantization import row_norms
 from gramlet.embedding.rows import copy_rows, randomize, shares_buckets
 from gramlet.embedding.tables import dense
-from gramlet.engine.arrays import Floats, Ids, aligned_zeros
+from gramlet.engine.arrays import Floats, Ids, Ints, aligned_zeros
 from gramlet.engine.simd import padded
 from gramlet.engine.threads import thread_count
 from gramlet.errors import InputError
@@ -21,7 +22,8 @@ from gramlet.models.classifier.label_tree import with_neighbours
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.selection import select_features
 from gramlet.models.classifier.settings import AnyLoss
-from gramlet.models.classifier.validation import Validation
+from gramlet.models.classifier.splits import split_to_calibrate
+from gramlet.models.classifier.validation import Validation, enough_to_calibrate
 from gramlet.text.ngrams import hashing
 from gramlet.text.tokenizer import Tokenizer
 from gramlet.text.vocabulary import Vocabulary
@@ -62,10 +64,17 @@ def fresh(
     adaptive = config.preset == "gramlet"
     dim = config.dim or min(len(labels), WIDEST)
     generator = np.random.default_rng(config.seed)
+    is_clustered = adaptive and loss == "hierarchical" and len(labels) > MANY_LABELS
+
+    def trained_first() -> Ints:
+        usable = examples.usable_with(loss).weighted()
+        enough = enough_to_calibrate(len(labels), is_clustered)
+        return split_to_calibrate(usable, enough, config.seed)[0].members
 
     static = pretrained.static if pretrained else None
     inherited = pretrained.features if pretrained and not static else None
-    features = _with_words(_features(examples, tokenizer, config, dim, inherited), pretrained, dim)
+    features = _features(examples, trained_first, tokenizer, config, dim, inherited)
+    features = _with_words(features, pretrained, dim)
     table = working_table(features.rows + (static.dim if static else 0), dim, features.pooling)
     if not adaptive:
         randomize(table[: len(features.words), :dim], generator)
@@ -75,7 +84,7 @@ def fresh(
     output = _first_outputs(len(labels), dim, 0, generator) * np.float32(adaptive)
     tree = huffman_tree(labels.counts) if loss == "hierarchical" else NO_TREE
     model = ClassifierParameters(features, labels, table, output, loss, tree, static=static)
-    if adaptive and loss == "hierarchical" and len(labels) > MANY_LABELS:
+    if is_clustered:
         # The trainer clusters the labels, once it knows which examples are held out.
         exclusive = np.mean(np.diff(examples.targets.offsets) > 1) <= _FEW_TEXTS
         return replace(model, output=_NODE_LENGTH * output, curve=(1.0, 0.0, float(exclusive)))
@@ -94,7 +103,8 @@ def extended(
     old, added = len(earlier.labels), len(labels) - len(earlier.labels)
     widens = adaptive and not earlier.has_clustered_tree
     dim = max(earlier.dim, min(earlier.dim + added, WIDEST)) if widens else earlier.dim
-    features = _features(examples, earlier.features.tokenizer, config, dim, earlier.features)
+    known = earlier.features
+    features = _features(examples, lambda: examples.members, known.tokenizer, config, dim, known)
 
     output = np.zeros((len(labels), dim), np.float32)
     output[:old, : earlier.dim] = dense(earlier.output)
@@ -148,20 +158,36 @@ def trainable_copy(
     return replace(parameters, features=features, table=table, squared_gradients=None)
 
 
+def is_full(model: ClassifierParameters, examples: Examples) -> bool:
+    """Return whether some features of the examples may have found no room in the table."""
+    is_bounded = model.preset == "gramlet"
+    return is_bounded and model.features.rows >= _most_rows(examples, model.dim)
+
+
+def _most_rows(examples: Examples, dim: int) -> int:
+    budget = max(_TABLE_BYTES, 4 * len(examples.corpus.ids)) // (4 * dim + 8)
+    return max(budget, _ROWS_PER_LABEL * len(examples.labels))
+
+
 def _features(
     examples: Examples,
+    trained_first: Callable[[], Ints],
     tokenizer: Tokenizer,
     config: ClassifierConfig,
     dim: int,
     inherited: Features | None,
 ) -> Features:
+    """`trained_first` returns the texts that are trained on before the others judge the model."""
     corpus, adaptive = examples.corpus.head(examples.size), config.preset == "gramlet"
-    budget = max(_TABLE_BYTES, 4 * len(corpus.ids)) // (4 * dim + 8)
-    most_rows = max(budget, _ROWS_PER_LABEL * len(examples.labels)) if adaptive else None
+    most_rows = _most_rows(examples, dim) if adaptive else None
+
+    def held_out() -> Ints:
+        return np.setdiff1d(np.arange(examples.size), trained_first(), assume_unique=True)
+
     shape = config.subwords, config.word_ngrams, config.buckets
     threads = thread_count(config.threads)
     words, listed = select_features(
-        corpus, hashing(*shape, adaptive), config.min_count, most_rows, threads
+        corpus, hashing(*shape, adaptive), config.min_count, most_rows, threads, held_out
     )
     features = Features(tokenizer, words, *shape, "normalized" if adaptive else "mean", listed)
     if inherited is None:

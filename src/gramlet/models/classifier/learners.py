@@ -116,7 +116,8 @@ def out_of_fold(learner: Learner, folds: list[Fold]) -> "tuple[Examples, Answers
     def answer(fold: Fold, threads: int, advance: Advance) -> "Answers":
         return answers_for(fit_part(fold[0], threads, advance), fold[1], threads, bags)
 
-    # PyTorch's seed and threads belong to the whole process, so networks are trained in turn.
+    # Folds that share no bags are trained in turn. Their tables are large, or they are networks,
+    # and PyTorch's seed and threads belong to the whole process.
     answers = joined(run_folds(answer, folds, threads if bags else 1))
     members = np.concatenate([held.members for _, held in folds])
     return replace(learner.examples, members=members), answers

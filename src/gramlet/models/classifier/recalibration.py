@@ -159,7 +159,8 @@ def _made_up(
     totals = np.bincount(ranking.labels.ravel(), leanings.ravel(), labels)
     shares = (model.labels.counts + 1e-9) * (totals > 0)
     each = int(np.clip(round(model.labels.counts.sum() / texts), 1, length))
-    topics = generator.choice(labels, (enough_to_calibrate(model), each), p=shares / shares.sum())
+    enough = enough_to_calibrate(len(model.labels), model.has_clustered_tree)
+    topics = generator.choice(labels, (enough, each), p=shares / shares.sum())
     topics = topics[:, np.arange(length) % each]
     points = np.cumsum(totals)[topics] - totals[topics] * generator.random(topics.shape)
     picked = chosen[order.take(np.searchsorted(edges, points), mode="clip") // leanings.shape[1]]

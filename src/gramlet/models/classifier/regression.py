@@ -11,6 +11,7 @@ from gramlet.engine.arrays import Doubles
 from gramlet.engine.threads import thread_count
 from gramlet.errors import check_number
 from gramlet.metrics.values import ValueEvaluation
+from gramlet.models.classifier.bags import make_bags
 from gramlet.models.classifier.examples import TrainingData
 from gramlet.models.classifier.folds import Fold, folds_of, run_folds
 from gramlet.models.classifier.grade_validation import (
@@ -54,13 +55,14 @@ def cross_validate(
     learner = _learner(data, settings)
     parts = folds_of(learner.examples, folds, learner.config.seed)
     bags, fit_part = learner.for_folds()
-    assert bags
+    all_threads = thread_count(learner.config.threads)
 
     def answer(fold: Fold, threads: int, advance: Advance) -> Doubles:
         model = fit_part(fold[0], threads, advance)
-        return GradeValidation(fold[1], bags, model).values(model)
+        own = bags or make_bags(model.features, fold[1].corpus, all_threads)
+        return GradeValidation(fold[1], own, model).values(model)
 
-    values = np.concatenate(run_folds(answer, parts, thread_count(learner.config.threads)))
+    values = np.concatenate(run_folds(answer, parts, all_threads if bags else 1))
     held = replace(learner.examples, members=np.concatenate([each.members for _, each in parts]))
     mean = grading_of(held).mean
     figures = ValueEvaluation.of(values, grades_of(held), mean)

@@ -1,5 +1,6 @@
 """Which words and n-grams of a corpus get a row."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import cast
 
@@ -23,18 +24,36 @@ _MOST_COUNTED = 1 << 25
 
 
 def select_features(
-    corpus: Corpus, hashing: Hashing, min_count: int, most_rows: int | None, threads: int
+    corpus: Corpus,
+    hashing: Hashing,
+    min_count: int,
+    most_rows: int | None,
+    threads: int,
+    held_out: Callable[[], Ints] = lambda: np.empty(0, np.int64),
 ) -> tuple[Vocabulary, Hashes]:
-    """Return words, commonest first, and ascending buckets. Past `most_rows`, the rarest go."""
-    words = corpus.vocabulary.by_count()
+    """Return words, commonest first, and ascending buckets. Past `most_rows`, the rarest go.
+
+    The texts that `held_out` returns have no say in which go. If they had, the rare features that
+    they share with the others would all be kept, and they would be easier than new texts are.
+    """
+    words = corpus.vocabulary
     always = np.arange(len(words)) == words.ids([END_OF_LINE])[0]
     kept = (words.counts >= min_count) | always
     buckets, counts = _count_buckets(corpus, hashing, most_rows, threads)
-    if most_rows is not None:
-        word_counts = np.where(always, np.iinfo(np.int64).max, words.counts * kept)
-        chosen = _commonest(np.concatenate([word_counts, counts]), most_rows)
-        kept, buckets = kept & chosen[: len(words)], buckets[chosen[len(words) :]]
-    return words.take(np.flatnonzero(kept)), cast(Hashes, buckets)
+    if most_rows is not None and kept.sum() + len(buckets) > most_rows:
+        held = corpus.take(held_out())
+        held_buckets, held_counts = _count_buckets(held, hashing, most_rows, threads)
+        places = np.searchsorted(buckets[:-1], held_buckets)
+        is_counted = buckets[places] == held_buckets  # A huge corpus forgets its rarest.
+        counts[places[is_counted]] -= held_counts[is_counted]
+        word_counts = np.where(kept, words.counts - held.vocabulary.counts, -1)
+        word_counts[always] = np.iinfo(np.int64).max
+        # Ties go by hash, as among buckets. The words' own order depends on held-out texts too.
+        order = np.argsort(word_hashes(words.texts), kind="stable")
+        chosen = _commonest(np.concatenate([word_counts[order], counts]), most_rows)
+        kept[order] &= chosen[: len(words)]
+        buckets = buckets[chosen[len(words) :]]
+    return words.take(np.flatnonzero(kept)).by_count(), cast(Hashes, buckets)
 
 
 def _commonest(counts: Ints, wanted: int) -> np.typing.NDArray[np.bool_]:

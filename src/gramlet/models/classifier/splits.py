@@ -11,6 +11,8 @@ from gramlet.engine.random import mix
 from gramlet.models.classifier.examples import Examples
 from gramlet.text.corpus import Corpus
 
+FEWEST_TO_CALIBRATE = 20
+
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -45,6 +47,23 @@ def splits(
         start, stop = (round(edge * share * len(strata)) for edge in (fold, fold + 1))
         held = (start <= places) & (places < stop)
         yield replace(examples, members=members[~held]), replace(examples, members=members[held])
+
+
+def split_to_calibrate(
+    examples: Examples, enough: int, seed: int
+) -> tuple[Examples, Examples | None, bool]:
+    """Return the examples to train on, any to hold back, and whether the two share no text."""
+    size, fewest_distinct = len(examples.members), FEWEST_TO_CALIBRATE // 2
+    spare = min(size // 10, enough)
+    if spare < FEWEST_TO_CALIBRATE:
+        return examples, None, False
+    distinct = distinct_texts(examples)
+    if distinct >= 3 * fewest_distinct:
+        wanted = max(min(distinct // 10, spare), fewest_distinct)
+        return *next(splits(examples, wanted / distinct, seed)), True
+    # These are a handful of texts over and over, so those to be predicted will be copies too.
+    held, rest = np.split(np.random.default_rng(seed).permutation(examples.members), [spare])
+    return replace(examples, members=np.sort(rest)), replace(examples, members=held), False
 
 
 def distinct_texts(examples: Examples) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,12 +30,12 @@ from gramlet.models.classifier.examples import Examples, TrainingData, label_wei
 from gramlet.models.classifier.few_examples import FEW_EXAMPLES, calibration_by_folds, does_harm
 from gramlet.models.classifier.folds import with_share_held_out
 from gramlet.models.classifier.grade_validation import grading_of, validation_for
-from gramlet.models.classifier.initial import extended, fresh
+from gramlet.models.classifier.initial import extended, fresh, is_full
 from gramlet.models.classifier.narrowing import Narrowing
 from gramlet.models.classifier.parameters import ClassifierParameters
 from gramlet.models.classifier.replay import Replay
 from gramlet.models.classifier.settings import ClassifierSettings, inheritable
-from gramlet.models.classifier.splits import distinct_texts, splits
+from gramlet.models.classifier.splits import FEWEST_TO_CALIBRATE, split_to_calibrate
 from gramlet.models.classifier.trainer import Trainer
 from gramlet.models.classifier.validation import enough_to_calibrate
 from gramlet.paths import FilePath
@@ -46,8 +47,6 @@ from gramlet.text.unsegmented import check_segmented
 Epoch: TypeAlias = dict[str, float]
 """`epoch` and `loss`; with validation data, also `valid_loss`, and `valid_precision` or for a
 regressor `valid_spearman`."""
-
-_FEWEST_TO_CALIBRATE = 20
 
 
 class Monitor(NamedTuple):
@@ -81,7 +80,9 @@ class LinearLearner:
         if earlier is None:
             settings, tokenizer, pretrained, examples, valid = prepared(data, settings, for_file)
             config = linear_config(settings)
-            start = fresh(examples, tokenizer, config, pretrained)
+            self._start_for = partial(
+                fresh, tokenizer=tokenizer, config=config, pretrained=pretrained
+            )
         else:
             settings = settings_for_file(settings_after(settings, earlier), for_file)
             config, pretrained = linear_config(settings), None
@@ -96,7 +97,8 @@ class LinearLearner:
             examples, valid = with_share_held_out(
                 data, replay.uncounted(examples), valid, config.seed
             )
-            start = extended(earlier, examples, config, pretrained)
+            self._start_for = partial(extended, earlier, config=config, pretrained=pretrained)
+        start = self._start_for(examples)
         self.examples, self.valid, self.config = examples, valid, config
         self.labels, self.loss, self._start, self._ray = start.labels, start.loss, start, ray
 
@@ -107,8 +109,14 @@ class LinearLearner:
         )
 
     def for_folds(self) -> tuple[Bags | None, FitPart]:
-        """Return the bags of all the examples, which folds share, and what trains on a fold."""
+        """Return any bags of all the examples that folds can share, and what trains on a fold."""
         start = self._start
+        if is_full(start, self.examples):
+            # Each fold must choose its features without the examples that will judge it.
+            def fit_apart(part: Examples, _: int, advance: Advance) -> ClassifierParameters:
+                return fit(self._start_for(part), part, self.config, Monitor(advance=advance))
+
+            return None, fit_apart
         bags = make_bags(start.features, self.examples.corpus, thread_count(self.config.threads))
 
         def fit_part(part: Examples, threads: int, advance: Advance) -> ClassifierParameters:
@@ -204,7 +212,10 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
         if trainer.transfer and len(examples.members) < FEW_EXAMPLES:
             point, held_out = calibration_by_folds(trainer)
         else:
-            main, held_back, is_apart = _split_to_calibrate(trainer)
+            enough = enough_to_calibrate(
+                len(trainer.start.labels), trainer.start.has_clustered_tree
+            )
+            main, held_back, is_apart = split_to_calibrate(examples, enough, config.seed)
     trainer.begin(main.members)
     history = []
     for epoch in range(config.epochs):
@@ -230,22 +241,6 @@ def _fit_alone(trainer: Trainer, monitor: Monitor) -> tuple[ClassifierParameters
     return replace(calibrated(trainer.current(), point), held_out=held_out), history
 
 
-def _split_to_calibrate(trainer: Trainer) -> tuple[Examples, Examples | None, bool]:
-    """Return the examples to train on, any to hold back, and whether the two share no text."""
-    examples, seed = trainer.examples, trainer.config.seed
-    size, fewest_distinct = len(examples.members), _FEWEST_TO_CALIBRATE // 2
-    spare = min(size // 10, enough_to_calibrate(trainer.start))
-    if spare < _FEWEST_TO_CALIBRATE:
-        return examples, None, False
-    distinct = distinct_texts(examples)
-    if distinct >= 3 * fewest_distinct:
-        wanted = max(min(distinct // 10, spare), fewest_distinct)
-        return *next(splits(examples, wanted / distinct, seed)), True
-    # These are a handful of texts over and over, so those to be predicted will be copies too.
-    held, rest = np.split(np.random.default_rng(seed).permutation(examples.members), [spare])
-    return replace(examples, members=np.sort(rest)), replace(examples, members=held), False
-
-
 def _fit_with_validation(
     trainer: Trainer, valid: Examples, monitor: Monitor
 ) -> tuple[ClassifierParameters, list[Epoch]]:
@@ -262,7 +257,7 @@ def _fit_with_validation(
         loss, current = trainer.run_epoch(members, epoch), trainer.current()
         if monitor.last_only and epoch + 1 < config.epochs:
             continue
-        if trainer.state.adaptive and len(validation.sample) >= _FEWEST_TO_CALIBRATE:
+        if trainer.state.adaptive and len(validation.sample) >= FEWEST_TO_CALIBRATE:
             point, valid_loss = validation.calibration(current)
             current = calibrated(current, point)
         else:

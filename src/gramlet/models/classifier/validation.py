@@ -45,9 +45,9 @@ _SEARCHED_NODES = 500  # roughly the most that ranking visits in a tree
 _CURVE_LABELS = 5
 
 
-def enough_to_calibrate(model: ClassifierParameters) -> int:
+def enough_to_calibrate(labels: int, has_clustered_tree: bool) -> int:
     """Return how many examples are worth scoring in order to fit a few numbers."""
-    return 2000 if model.has_clustered_tree else min(max(500_000 // len(model.labels), 300), 2000)
+    return 2000 if has_clustered_tree else min(max(500_000 // labels, 300), 2000)
 
 
 def accuracy_on(held: Examples, labels: Vocabulary, accuracy: float) -> HeldOut:
@@ -75,8 +75,8 @@ class Validation:
         if shape.loss in SIGMOID_LOSSES:
             usable |= np.diff(examples.targets.offsets) == 0
         judged = examples.members[usable[examples.members]]
-        self.sample = np.random.default_rng(0).permutation(judged)
-        self.sample = self.sample[: enough_to_calibrate(shape)]
+        enough = enough_to_calibrate(len(shape.labels), shape.has_clustered_tree)
+        self.sample = np.random.default_rng(0).permutation(judged)[:enough]
 
     def calibration(self, parameters: ClassifierParameters) -> tuple[Point, float]:
         """Return the calibration that fits these examples best, and their loss with it."""
