@@ -22,7 +22,6 @@ from gramlet.pipeline.ccnet import normalizer, piece_splitter
 
 _SHARDS = 8
 _MEGABYTES = int(os.environ.get("ANNOTATE_MEGABYTES", 1000))
-_JOB = "Annotate a data set"
 _THREADS = "--threads", THREADS
 _OURS, _THEIRS = SCRATCH / "ours", SCRATCH / "theirs"
 
@@ -104,7 +103,7 @@ def cleaning(rounds: int) -> None:
     script = peer("annotate_script", *models().values(), _THEIRS, *files, environment="cleaning")
     times = race(rounds, (annotate_command(files, models(), *_THREADS), None), (script, None))
     case = f"Language, quality and perplexity, {_MEGABYTES:,} MB"
-    compare(_JOB, case, "a script", times, wanted=4)
+    compare("Annotate a data set", case, "a script", times, wanted=4)
     growth = times.megabytes[0] / small.megabytes - 1
     target("Memory flat over ten times the input", f"{growth:+.1%}", growth < 0.05)
 
@@ -129,7 +128,7 @@ def filtering(rounds: int) -> None:
         (annotate_command(files, models(), *rules, *_THREADS), None),
         (peer("datatrove_cleaning", *arguments, environment="cleaning"), None),
     )
-    compare(_JOB, f"Filtering {_MEGABYTES:,} MB", "datatrove", times, wanted=5)
+    compare("Filter a data set", f"{_MEGABYTES:,} MB", "datatrove", times, wanted=5)
     mine, other = (set(map(int, _fields(folder, ["id"])["id"])) for folder in (_OURS, _THEIRS))
     target("The same records", f"{len(mine ^ other)} of {len(other):,} differ", mine == other)
 
@@ -181,7 +180,7 @@ def ccnet(rounds: int) -> None:
         ),
         (peer("datatrove_perplexity", lm, pieces, _THEIRS, *files, environment="annotate"), None),
     )
-    compare(_JOB, "CCNet's perplexity of 40 MB", "datatrove", times)
+    compare("Score CCNet's perplexity", "40 MB", "datatrove", times)
     mine, other = (_fields(folder, ["ppl"])["ppl"] for folder in (_OURS, _THEIRS))
     gap = ((np.abs(mine - other) - 0.05) / other).max()  # datatrove rounds to one place.
     target("The same perplexities", f"{len(mine):,} within {gap:.0e} of each", gap < 1e-3)

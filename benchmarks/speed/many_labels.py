@@ -57,7 +57,7 @@ def against_hierarchical(rounds: int, labels: int = 100_000) -> None:
         peer("time_predict", "fasttext", theirs, texts, environment="turbo"),
         peer("time_predict", "fasttext_new", theirs, texts),
     )
-    compare("Predict one text", case, FASTEST, calls["call"], unit="µs")
-    compare("Predict a batch", case, FASTEST, calls["batch"], unit="µs")
+    for call, how in ("call", "one text"), ("batch", "a batch"):
+        compare("Predict with very many labels", f"{case}, {how}", FASTEST, calls[call], unit="µs")
     for path in ours, theirs:  # Together they take over a gigabyte.
         path.unlink()
