@@ -27,6 +27,9 @@ SOFTMAX, HIERARCHICAL, SAMPLED, ONE_VS_ALL, SQUARED = range(5)
 KNEE = np.float32(6)
 """The size of score at which a calibration curve is half way to levelling off."""
 
+CACHED_NODES = 4096
+"""About so many nodes of a tree stay in the cache. The rows of the rest are fetched ahead."""
+
 
 class OutputLayer(NamedTuple):
     """A target's score is its padded row of `weights` times the pooled vector, plus its bias."""

@@ -14,6 +14,7 @@ from gramlet.embedding.binary_loss import (
     target_sampler,
 )
 from gramlet.embedding.output_layer import (
+    CACHED_NODES,
     HIERARCHICAL,
     ONE_VS_ALL,
     SAMPLED,
@@ -24,7 +25,7 @@ from gramlet.embedding.output_layer import (
     score_all,
     score_of,
 )
-from gramlet.embedding.tables import add_scaled, clear, scale
+from gramlet.embedding.tables import add_scaled, clear, prefetch_row, scale
 from gramlet.engine.arrays import Floats, Ids, Ints, Number, Words64, aligned_zeros
 from gramlet.engine.kernels import inline
 from gramlet.engine.random import random_fraction, random_state
@@ -38,6 +39,7 @@ from gramlet.engine.simd import (
     maximum,
     multiply,
     padded,
+    prefetch,
     splat,
     store,
     subtract,
@@ -125,6 +127,16 @@ def find_errors(
                 errors.amounts[count] = decisions.errors[place]
                 count += decisions.errors[place] * decisions.signs[group + place] > 0
     return loss, count
+
+
+@inline
+def prefetch_path(layer: OutputLayer, target_sampler: TargetSampler, target: Number) -> None:
+    """Start to fetch the lower nodes on the way to `target`. The upper ones stay in the cache."""
+    node = target_sampler.parents[~target] >> 1
+    while 0 <= node < len(layer.tree) - CACHED_NODES:
+        prefetch_row(layer.weights, node, layer.weights.shape[1])
+        prefetch(layer.biases, node)
+        node = target_sampler.parents[node] >> 1
 
 
 @inline

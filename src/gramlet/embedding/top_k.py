@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gramlet.embedding.output_layer import (
+    CACHED_NODES,
     HIERARCHICAL,
     SOFTMAX,
     SQUARED,
@@ -22,8 +23,6 @@ from gramlet.embedding.tables import prefetch_row
 from gramlet.engine.arrays import Floats, Ids, Number, aligned_zeros
 from gramlet.engine.kernels import inline
 from gramlet.engine.simd import LANES, lanes_at_least, load, padded, prefetch, splat, trailing_zeros
-
-_CACHED_NODES = 4096  # The rows of a larger tree are fetched ahead, as few are in the cache.
 
 
 class TopKWorkspace(NamedTuple):
@@ -130,7 +129,7 @@ def _search_tree(
             if count == k:
                 bar = best.values[0]
             continue
-        if len(layer.tree) > _CACHED_NODES:
+        if len(layer.tree) > CACHED_NODES:
             for child in layer.tree[node]:
                 prefetch_row(layer.weights, max(child, 0), layer.weights.shape[1])
                 prefetch(layer.tree, 2 * max(child, 0))

@@ -31,6 +31,7 @@ from gramlet.engine.arrays import (
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.random import random_bits
 from gramlet.engine.runner import set_apart
+from gramlet.engine.simd import prefetch
 from gramlet.engine.spill import SpillingArray
 from gramlet.engine.texts import Texts
 from gramlet.engine.threads import map_in_order
@@ -41,6 +42,7 @@ from gramlet.text.vocabulary import Vocabulary
 
 _PIECE_TOKENS = 1 << 15
 _PIECE_BYTES = 1 << 18
+_PREFETCHED_ENTRIES = 32
 # A text with more tokens than this, or with a word of more bytes, has its features counted.
 _LONG = 1 << 17
 
@@ -189,6 +191,18 @@ def _fill(
 @inline
 def _weight_of(words: WordRows, row: Number) -> Number:
     return np.float32(1) if row < words.first_subword else words.share
+
+
+@inline
+def prefetch_spellings(bags: Bags, text: Number) -> None:
+    """Start to fetch the lists of rows of a text's first words, which `unpack` would wait for."""
+    texts, words = bags.texts, bags.words
+    start, has_subwords = texts.offsets[text], len(words.rows) > len(words.offsets)
+    stop = min(texts.offsets[text + 1], start + _PREFETCHED_ENTRIES) if has_subwords else start
+    for entry in range(start, stop):
+        if (row := texts.rows[entry]) < 0:
+            prefetch(words.rows, words.offsets[~row])
+            prefetch(words.rows, words.offsets[~row + 1])
 
 
 @inline

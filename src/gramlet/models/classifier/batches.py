@@ -27,7 +27,14 @@ from gramlet.engine.arrays import (
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.phases import claim, has_ended, in_phases
 from gramlet.engine.random import mix
-from gramlet.engine.simd import BYTE_LANES, LANES, bytes_between, prefetch_to_write, trailing_zeros
+from gramlet.engine.simd import (
+    BYTE_LANES,
+    LANES,
+    bytes_between,
+    prefetch,
+    prefetch_to_write,
+    trailing_zeros,
+)
 from gramlet.models.classifier.descent import (
     PIECE_WORK,
     DescentWorkspace,
@@ -43,8 +50,10 @@ _LARGEST = 256
 _FEWEST_BATCHES = 32  # in an epoch
 _MOST_LISTED = 1 << 25  # rows in a batch, if all its texts were as long as the longest
 _TASK_WORK = 1 << 15  # multiplications: a few microseconds, beside which claiming a task is cheap
+_TASKS_A_THREAD = 32  # in a batch: enough that the threads finish it at about the same time
 _KEYS = 256
 _KEYS_AT_ONCE = 2 * BYTE_LANES
+_PREFETCHED_MOVES = 128  # In a longer list, the processor has by then learnt to fetch ahead.
 
 
 class Moves(NamedTuple):
@@ -89,6 +98,8 @@ def visit_in_batches(
     size, each, some = _batch_size(state, len(order)), work_each(state), workspaces[0]
     texts_a_task = 1 + _TASK_WORK // each
     threads = min(len(workspaces), usable_cores(), max(size // (2 * texts_a_task), 1))
+    # A text's data is fetched while the one before it is scored, so they should share a thread.
+    texts_a_task = max(texts_a_task, size // (_TASKS_A_THREAD * threads))
     inputs = _new_moves(size, len(some.bag.rows), len(some.errors.gradient))
     outputs = _new_moves(size, len(some.errors.rows), len(some.pooled))
     batch = Batch(inputs, outputs, np.zeros((size, LANES)), texts_a_task, threads)
@@ -184,13 +195,29 @@ def _apply_steps(
     bag, errors, inputs, outputs = workspace.bag, workspace.errors, batch.inputs, batch.outputs
     keys = owner * _KEYS // batch.owners, (owner + 1) * _KEYS // batch.owners - 1
     for place in range(len(texts)):
-        if outputs.counts[place, 0]:
-            count = _owned(outputs, place, keys, state.layer.weights, errors.rows, errors.amounts)
-            move_outputs(state, errors.rows, errors.amounts, count, outputs.directions[place])
-        if inputs.counts[place, 0]:
-            count = _owned(inputs, place, keys, state.table, bag.rows, bag.weights)
+        if place + 1 < len(texts):
+            _prefetch_moves(outputs, place + 1)
+            _prefetch_moves(inputs, place + 1)
+        # Both lists come before either move, which gives their rows longer to arrive.
+        own_outputs = _owned(outputs, place, keys, state.layer.weights, errors.rows, errors.amounts)
+        own_inputs = _owned(inputs, place, keys, state.table, bag.rows, bag.weights)
+        move_outputs(state, errors.rows, errors.amounts, own_outputs, outputs.directions[place])
+        if own_inputs:
             weight = state.weights[texts[place]]
-            move_inputs(state, workspace, count, inputs.directions[place], weight, rate)
+            move_inputs(state, workspace, own_inputs, inputs.directions[place], weight, rate)
+
+
+@inline
+def _prefetch_moves(moves: Moves, place: Number) -> None:
+    """Start to fetch a text's lists, which are likely to be in the cache of another core."""
+    prefetch(moves.counts, (place + 2) * LANES)
+    listed = min(moves.counts[place, 0], _PREFETCHED_MOVES)
+    for at in range(0, listed, LANES):
+        prefetch(moves.rows[place], at)
+        prefetch(moves.amounts[place], at)
+        prefetch(moves.keys[place], at)
+    for column in range(0, moves.directions.shape[1] if listed else 0, LANES):
+        prefetch(moves.directions[place], column)
 
 
 @inline

@@ -10,19 +10,26 @@ from typing import NamedTuple
 import numpy as np
 
 from gramlet.embedding.binary_loss import TargetSampler
-from gramlet.embedding.output_layer import ONE_VS_ALL, SOFTMAX, SQUARED, OutputLayer
+from gramlet.embedding.output_layer import CACHED_NODES, ONE_VS_ALL, SOFTMAX, SQUARED, OutputLayer
 from gramlet.embedding.output_loss import (
     LossWorkspace,
     find_errors,
     find_value_error,
     new_loss_workspace,
+    prefetch_path,
 )
 from gramlet.embedding.tables import add_scaled, clear, dot, pool, push, scale
 from gramlet.engine.arrays import Floats, Floats2d, Ids, Ints, Number, aligned_zeros
 from gramlet.engine.kernels import inline, kernel
 from gramlet.engine.random import random_below
 from gramlet.engine.simd import LANES, padded, prefetch
-from gramlet.models.classifier.bags import Bags, RowsWorkspace, new_rows_workspace, unpack
+from gramlet.models.classifier.bags import (
+    Bags,
+    RowsWorkspace,
+    new_rows_workspace,
+    prefetch_spellings,
+    unpack,
+)
 from gramlet.models.classifier.examples import Targets
 
 PIECE_WORK = 3 << 23
@@ -112,6 +119,9 @@ def find_step(
         first += random_below(errors.random, stop - first)
         stop = first + 1
 
+    if len(state.layer.tree) > CACHED_NODES and first < stop:
+        prefetch_path(state.layer, state.sampler, state.targets.labels[first])
+    prefetch_spellings(state.bags, text)
     inputs = unpack(state.bags, text, state.dropout, errors.random, bag)
     clear(pooled)
     pool(state.table, state.dim, bag.rows, bag.weights, inputs, pooled)
