@@ -67,12 +67,12 @@ def run(command: Command, **environment: str) -> Run:
 def alternate(rounds: int, *jobs: Job) -> list[Run]:
     """Run jobs in turn, and return each one's median run."""
     runs: list[list[Run]] = [[] for _ in jobs]
-    for _ in range(rounds):
-        for results, (command, written) in zip(runs, jobs, strict=True):
-            if written:
-                written.unlink(missing_ok=True)
-            os.sync()  # One program is not to pay for flushing the other's file.
-            results.append(run(command))
+    for place in _turns(rounds, len(jobs)):
+        command, written = jobs[place]
+        if written:
+            written.unlink(missing_ok=True)
+        os.sync()  # One program is not to pay for flushing the other's file.
+        runs[place].append(run(command))
     return [statistics.median_low(results) for results in runs]
 
 
@@ -103,10 +103,12 @@ def race_inside(rounds: int, ours: Command, *peers: Command) -> dict[str, Times]
     Return each time that ours shares with a peer, against the peer that is fastest at it.
     """
     commands = [*peers, *_at_levels(ours)]
-    printed = [[run(command).json() for command in commands] for _ in range(rounds)]
+    printed: list[list[Any]] = [[] for _ in commands]
+    for place in _turns(rounds, len(commands)):
+        printed[place].append(run(commands[place]).json())
     medians = [
         {name: statistics.median(each[name] for each in results) for name in results[0]}
-        for results in zip(*printed, strict=True)
+        for results in printed
     ]
     theirs, mine = medians[: len(peers)], dict(zip(LEVELS, medians[len(peers) :], strict=True))
     return {
@@ -123,6 +125,15 @@ def on_one_core(command: Command) -> Command:
 
 def quietly(*command: object) -> Command:
     return ["/bin/sh", "-c", 'exec "$@" 2>/dev/null', "sh", *command]
+
+
+def _turns(rounds: int, jobs: int) -> list[int]:
+    """Return the order to run jobs in: forwards, then backwards, and so on.
+
+    A job's time can depend on the one before it. A virtual machine, for one, gives idle memory back
+    to its host, and the next job that needs much of it then waits for every page.
+    """
+    return [job for turn in range(rounds) for job in sorted(range(jobs), reverse=turn % 2 == 1)]
 
 
 def _at_levels(command: Command) -> list[Command]:
