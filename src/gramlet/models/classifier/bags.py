@@ -42,7 +42,7 @@ from gramlet.text.vocabulary import Vocabulary
 
 _PIECE_TOKENS = 1 << 15
 _PIECE_BYTES = 1 << 18
-_PREFETCHED_ENTRIES = 32
+_PREFETCHED = 32  # entries of a text
 # A text with more tokens than this, or with a word of more bytes, has its features counted.
 _LONG = 1 << 17
 
@@ -198,9 +198,9 @@ def prefetch_spellings(bags: Bags, text: Number) -> None:
     """Start to fetch the lists of rows of a text's first words, which `unpack` would wait for."""
     texts, words = bags.texts, bags.words
     start, has_subwords = texts.offsets[text], len(words.rows) > len(words.offsets)
-    stop = min(texts.offsets[text + 1], start + _PREFETCHED_ENTRIES) if has_subwords else start
-    for entry in range(start, stop):
-        if (row := texts.rows[entry]) < 0:
+    for entry in range(start, min(texts.offsets[text + 1], start + has_subwords * _PREFETCHED)):
+        row = texts.rows[entry]
+        if row < 0:
             prefetch(words.rows, words.offsets[~row])
             prefetch(words.rows, words.offsets[~row + 1])
 
