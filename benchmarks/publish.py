@@ -22,6 +22,16 @@ CHARTED = (
 )
 """The commonest jobs. In each, both sides have the same settings and the same number of cores."""
 
+SUMMARISED = (
+    *CHARTED,
+    *("Predict a batch", "Predict a file, on one core", "Compress a classifier"),
+    *("Train with very many labels", "Predict with very many labels", "Infer document vectors"),
+    *("Use word vectors", "Run a gensim script on text", "Open gensim's saved models"),
+    *("`lmplz`", "`build_binary`, on one core", "`query`, on one core", "Score a sentence"),
+    *("Score a word at a time", "Build a trie, on one core"),
+)
+"""The jobs in the `summary`. The others are summed up at the top of `docs/results.md`."""
+
 Result: TypeAlias = Mapping[str, Any]
 
 _BLOCK = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -30,7 +40,7 @@ _INTRODUCTION = """# All results
 
 Every figure that the benchmarks recorded, written by `python -m benchmarks.publish`.
 [Benchmarks](benchmarks.md) has the summary and the method. Where a cell has two figures, ours is
-first. A missed target is in bold.
+first. A missed target is in bold. These are the jobs that the summary leaves out:
 """
 
 
@@ -46,14 +56,15 @@ def pages(results: Mapping[str, Result], manual: Mapping[Path, str]) -> dict[Pat
         for comparison in result["comparisons"]:
             jobs.setdefault(comparison["job"], []).append(comparison)
     blocks = {name: "\n".join(_tables(result, titled=False)) for name, result in results.items()}
-    blocks["summary"] = _summary(jobs)
+    blocks["summary"] = _summary({job: jobs[job] for job in jobs if job in SUMMARISED})
+    others = _summary({job: jobs[job] for job in jobs if job not in SUMMARISED})
     written, shown = {}, set()
     for path, text in manual.items():
         if names := {found[2] for found in _BLOCK.finditer(text)}:
             written[path] = _BLOCK.sub(lambda found: found[1] + blocks[found[2]] + found[3], text)
             shown |= names
     sections = (_section(name, result, name not in shown) for name, result in results.items())
-    written[DOCS / "results.md"] = "\n".join([_INTRODUCTION, *sections])
+    written[DOCS / "results.md"] = "\n".join([_INTRODUCTION, others, *sections])
     bars = [Bar(job, _peers(jobs[job]), _ratios(jobs[job])) for job in CHARTED if job in jobs]
     return written | {DOCS / "speed.svg": drawing(bars)}
 
@@ -122,7 +133,7 @@ def _levels(comparisons: Iterable[Result]) -> list[str]:
 
 
 def _peers(cases: Iterable[Result]) -> str:
-    return " or ".join(dict.fromkeys(case["peer"] for case in cases))
+    return " or ".join(dict.fromkeys(name for case in cases for name in case["peer"].split(" or ")))
 
 
 def _marked(measured: str, met: bool) -> str:
