@@ -1,4 +1,4 @@
-"""Write the figures of `results.json` into the manual: python -m benchmarks.publish.
+"""Write the recorded figures into the manual: python -m benchmarks.publish.
 
 `docs/results.md` and the chart are written whole. In the other pages, what stands between
 `<!-- results: NAME -->` and `<!-- end -->` becomes that benchmark's tables, or the `summary`.
@@ -12,7 +12,7 @@ from statistics import geometric_mean
 from typing import Any, TypeAlias
 
 from benchmarks.chart import Bar, drawing
-from benchmarks.results import FILE, is_met, ratios
+from benchmarks.results import file_for, is_met, ratios
 
 DOCS = Path(__file__).parents[1] / "docs"
 CHARTED = (
@@ -47,40 +47,54 @@ first. A missed target is in bold. These are the jobs that the summary leaves ou
 def current_pages() -> dict[Path, str]:
     """Return what each file that shows results should hold."""
     manual = {path: path.read_text("utf-8") for path in DOCS.rglob("*.md")}
-    return pages(json.loads(FILE.read_text("utf-8")), manual)
+    files = {level: file_for(level) for level in _LEVEL_NAMES if file_for(level).exists()}
+    machines = {level: json.loads(file.read_text("utf-8")) for level, file in files.items()}
+    return pages(machines, manual)
 
 
-def pages(results: Mapping[str, Result], manual: Mapping[Path, str]) -> dict[Path, str]:
+def pages(
+    machines: Mapping[str, Mapping[str, Result]], manual: Mapping[Path, str]
+) -> dict[Path, str]:
+    """Return the pages, from each machine's results by benchmark. A machine is named by its level.
+
+    Where several ran a benchmark, a page of the manual shows the first one's tables.
+    """
+    runs: dict[str, list[Result]] = {}
     jobs: dict[str, list[Result]] = {}
-    for result in results.values():
-        for comparison in result["comparisons"]:
-            jobs.setdefault(comparison["job"], []).append(comparison)
-    blocks = {name: "\n".join(_tables(result, titled=False)) for name, result in results.items()}
+    for level, results in machines.items():
+        for name, result in results.items():
+            runs.setdefault(name, []).append(result)
+            for comparison in result["comparisons"]:
+                jobs.setdefault(comparison["job"], []).append({**comparison, "machine": level})
+    blocks = {name: "\n".join(_tables(each[0], titled=False)) for name, each in runs.items()}
     blocks["summary"] = _summary({job: jobs[job] for job in jobs if job in SUMMARISED})
-    others = _summary({job: jobs[job] for job in jobs if job not in SUMMARISED})
     written, shown = {}, set()
     for path, text in manual.items():
         if names := {found[2] for found in _BLOCK.finditer(text)}:
             written[path] = _BLOCK.sub(lambda found: found[1] + blocks[found[2]] + found[3], text)
             shown |= names
-    sections = (_section(name, result, name not in shown) for name, result in results.items())
-    written[DOCS / "results.md"] = "\n".join([_INTRODUCTION, others, *sections])
+    parts = [_INTRODUCTION, _summary({job: jobs[job] for job in jobs if job not in SUMMARISED})]
+    for name, (first, *others) in runs.items():
+        parts += [f"## {name}\n", _run(first, with_tables=name not in shown)]
+        parts += [_run(each, with_tables=True) for each in others]
+    written[DOCS / "results.md"] = "\n".join(parts)
     bars = [Bar(job, _peers(jobs[job]), _ratios(jobs[job])) for job in CHARTED if job in jobs]
     return written | {DOCS / "speed.svg": drawing(bars)}
 
 
 def _summary(jobs: Mapping[str, list[Result]]) -> str:
-    levels = _levels(each for cases in jobs.values() for each in cases)
+    machines = list(dict.fromkeys(case["machine"] for cases in jobs.values() for case in cases))
     rows = []
     for job, cases in jobs.items():
-        spreads = [_spread(_ratios(cases, level)) for level in levels]
+        spreads = [_spread(_ratios(cases, machine)) for machine in machines]
         rows.append([job, _peers(cases), *spreads, f"{sum(map(is_met, cases))} of {len(cases)}"])
-    return _table(["Job", "Against", *map(_LEVEL_NAMES.get, levels), "Cases on target"], rows)
+    titles = [f"{_LEVEL_NAMES[machine]} machine" for machine in machines]
+    return _table(["Job", "Against", *titles, "Cases on target"], rows)
 
 
-def _section(name: str, result: Result, with_tables: bool) -> str:
+def _run(result: Result, *, with_tables: bool) -> str:
     rounds = "One round" if result["rounds"] == 1 else f"{result['rounds']} rounds"
-    parts = [f"## {name}\n\n{rounds} at commit {result['commit']}, on {result['machine']}.\n"]
+    parts = [f"{rounds} at commit {result['commit']}, on {result['machine']}.\n"]
     if comparisons := result["comparisons"]:
         parts.append(_comparisons(comparisons))
     if with_tables:
@@ -92,7 +106,7 @@ def _section(name: str, result: Result, with_tables: bool) -> str:
 
 
 def _comparisons(comparisons: Sequence[Result]) -> str:
-    levels, rows = _levels(comparisons), []
+    levels, rows = comparisons[0]["ours"], []
     for each in comparisons:
         cells = [
             f"{each['ours'][level]:.3g}, "
@@ -118,18 +132,16 @@ def _table(header: Sequence[Any], rows: Iterable[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
-def _ratios(cases: Iterable[Result], level: str | None = None) -> list[float]:
-    """Return the ratios at one processor level, or at them all."""
-    return [ratio for case in cases for at, ratio in ratios(case).items() if level in (at, None)]
+def _ratios(cases: Iterable[Result], machine: str | None = None) -> list[float]:
+    """Return the ratios on one machine, or on them all, with the kernels that it picks itself."""
+    return [ratios(case)[case["machine"]] for case in cases if machine in (case["machine"], None)]
 
 
 def _spread(found: Sequence[float]) -> str:
+    if not found:
+        return "not run"
     typical = f"{geometric_mean(found):.1f}x"
     return f"{typical} ({min(found):.1f} to {max(found):.1f})" if len(found) > 1 else typical
-
-
-def _levels(comparisons: Iterable[Result]) -> list[str]:
-    return list(dict.fromkeys(level for each in comparisons for level in each["ours"]))
 
 
 def _peers(cases: Iterable[Result]) -> str:

@@ -1,4 +1,4 @@
-"""What benchmarks find. It is printed at once, and kept in `results.json` for `publish.py`."""
+"""What benchmarks find. It is printed at once, and kept in a JSON file for `publish.py`."""
 
 import argparse
 import datetime
@@ -12,12 +12,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import Times
+from benchmarks.measure import LEVELS, Times
 
-FILE = Path(__file__).with_name("results.json")
+FOLDER = Path(__file__).parent
 
 _found: dict[str, list[dict[str, Any]]] = {"comparisons": [], "tables": [], "targets": []}
 """By the benchmark that is running."""
+
+
+def file_for(level: str) -> Path:
+    """Return the file of results from a processor whose best level is this.
+
+    Each has its own, since ratios depend on a processor's caches as well as on its instructions.
+    """
+    return FOLDER / f"results-{level}.json"
 
 
 def compare(
@@ -80,7 +88,9 @@ def main(description: str | None, benchmarks: Mapping[str, Callable[[int], None]
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(benchmarks)}")
     parser.add_argument("--rounds", type=int, default=3, help="runs to take the median or mean of")
-    parser.add_argument("--results", type=Path, default=FILE, help="the file to add the results to")
+    parser.add_argument(
+        "--results", type=Path, default=file_for(LEVELS[0]), help="the file to add the results to"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(benchmarks):
         parser.error(f"there is no benchmark {min(unknown)}")
@@ -100,7 +110,7 @@ def main(description: str | None, benchmarks: Mapping[str, Callable[[int], None]
 def _conditions() -> dict[str, str]:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores, python = len(os.sched_getaffinity(0)), platform.python_version()
-    commit = ["git", "-C", FILE.parent, "rev-parse", "--short", "HEAD"]
+    commit = ["git", "-C", FOLDER, "rev-parse", "--short", "HEAD"]
     return {
         "machine": f"{cores} cores of {processor[1] if processor else platform.machine()}, "
         f"Python {python}",
