@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.data import SCRATCH, classification, unlabelled
 from benchmarks.measure import THREADS, race_inside, run
-from benchmarks.peers import PROGRAMS, peer
+from benchmarks.peers import PROGRAMS, peer, python
 from benchmarks.results import compare
 
 _TEXTS = {"sentences": "banking77", "news items": "ag_news", "reviews": "imdb"}
@@ -33,5 +33,5 @@ def _model() -> Path:
     """Return the folder in `$GRAMLET_STATIC`, or else distil one, which takes a minute."""
     if named := os.environ.get("GRAMLET_STATIC"):
         return Path(named)
-    run([sys.executable, "-c", _DISTILL, folder := SCRATCH / "model2vec"])
+    run([python("static-distilling"), "-c", _DISTILL, folder := SCRATCH / "model2vec"])
     return folder
