@@ -47,25 +47,22 @@ first. A missed target is in bold. These are the jobs that the summary leaves ou
 def current_pages() -> dict[Path, str]:
     """Return what each file that shows results should hold."""
     manual = {path: path.read_text("utf-8") for path in DOCS.rglob("*.md")}
-    files = {level: file_for(level) for level in _LEVEL_NAMES if file_for(level).exists()}
-    machines = {level: json.loads(file.read_text("utf-8")) for level, file in files.items()}
-    return pages(machines, manual)
+    files = filter(Path.exists, map(file_for, _LEVEL_NAMES))
+    return pages([json.loads(file.read_text("utf-8")) for file in files], manual)
 
 
-def pages(
-    machines: Mapping[str, Mapping[str, Result]], manual: Mapping[Path, str]
-) -> dict[Path, str]:
-    """Return the pages, from each machine's results by benchmark. A machine is named by its level.
+def pages(machines: Iterable[Mapping[str, Result]], manual: Mapping[Path, str]) -> dict[Path, str]:
+    """Return the pages, from each machine's results by benchmark.
 
     Where several ran a benchmark, a page of the manual shows the first one's tables.
     """
     runs: dict[str, list[Result]] = {}
     jobs: dict[str, list[Result]] = {}
-    for level, results in machines.items():
+    for results in machines:
         for name, result in results.items():
             runs.setdefault(name, []).append(result)
             for comparison in result["comparisons"]:
-                jobs.setdefault(comparison["job"], []).append({**comparison, "machine": level})
+                jobs.setdefault(comparison["job"], []).append(comparison)
     blocks = {name: "\n".join(_tables(each[0], titled=False)) for name, each in runs.items()}
     blocks["summary"] = _summary({job: jobs[job] for job in jobs if job in SUMMARISED})
     written, shown = {}, set()
@@ -83,12 +80,12 @@ def pages(
 
 
 def _summary(jobs: Mapping[str, list[Result]]) -> str:
-    machines = list(dict.fromkeys(case["machine"] for cases in jobs.values() for case in cases))
+    levels = list(dict.fromkeys(_best_level(case) for cases in jobs.values() for case in cases))
     rows = []
     for job, cases in jobs.items():
-        spreads = [_spread(_ratios(cases, machine)) for machine in machines]
+        spreads = [_spread(_ratios(cases, level)) for level in levels]
         rows.append([job, _peers(cases), *spreads, f"{sum(map(is_met, cases))} of {len(cases)}"])
-    titles = [f"{_LEVEL_NAMES[machine]} machine" for machine in machines]
+    titles = [f"{_LEVEL_NAMES[level]} machine" for level in levels]
     return _table(["Job", "Against", *titles, "Cases on target"], rows)
 
 
@@ -132,9 +129,14 @@ def _table(header: Sequence[Any], rows: Iterable[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
-def _ratios(cases: Iterable[Result], machine: str | None = None) -> list[float]:
-    """Return the ratios on one machine, or on them all, with the kernels that it picks itself."""
-    return [ratios(case)[case["machine"]] for case in cases if machine in (case["machine"], None)]
+def _best_level(case: Result) -> str:
+    """Return the level that the machine which ran a case picks by itself. It is timed first."""
+    return next(iter(case["ours"]))
+
+
+def _ratios(cases: Iterable[Result], level: str | None = None) -> list[float]:
+    """Return the ratios at each machine's best level, or only of the machine with this one."""
+    return [ratios(case)[_best_level(case)] for case in cases if level in (_best_level(case), None)]
 
 
 def _spread(found: Sequence[float]) -> str:

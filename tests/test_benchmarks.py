@@ -39,7 +39,7 @@ def result_of(*times):
 def test_a_job_is_shown_as_its_geometric_mean_and_range():
     newer = result_of({"v4": 1, "v3": 100}, {"v4": 4, "v3": 100})
     older = result_of({"v3": 2}, {"v3": 8})
-    pages = publish.pages({"v4": {"job": newer}, "v3": {"job": older}}, {})
+    pages = publish.pages([{"job": newer}, {"job": older}], {})
     assert "5.7x <tspan" in pages[publish.DOCS / "speed.svg"]
     assert "(2.0 to 16.0)" in pages[publish.DOCS / "speed.svg"]
     assert "**2.0x**" in pages[publish.DOCS / "results.md"]
@@ -48,7 +48,7 @@ def test_a_job_is_shown_as_its_geometric_mean_and_range():
 def test_the_summary_has_a_column_for_each_machine():
     older = result_of({"v3": 2})
     older["comparisons"][0]["job"] = "Predict one text"
-    machines = {"v4": {"train": result_of({"v4": 1, "v3": 4})}, "v3": {"predict": older}}
+    machines = [{"train": result_of({"v4": 1, "v3": 4})}, {"predict": older}]
     page = publish.pages(machines, {"page": "<!-- results: summary -->\n<!-- end -->"})["page"]
     assert "| Train a classifier | fastText | 16.0x | not run | 1 of 1 |" in page
     assert "| Predict one text | fastText | not run | 8.0x | 1 of 1 |" in page
